@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -153,6 +152,7 @@ func (r *Runner) Apply(ctx context.Context, o ApplyOptions) (err error) {
 	if len(a.pendingIn(workspaces...)) == 0 && len(steps) > 0 {
 		rep.Apply.Presser = steps[len(steps)-1].ledger.Latest.Presser
 		r.console.Progressf("These plans were already applied by %s, so there is nothing to apply.", rep.Apply.By)
+		a.warnOfOutdatedButton(ctx)
 	} else if open, err = a.clear(ctx, o.Yes); err != nil {
 		rep.Apply.Error = r.problem(err)
 	} else {
@@ -181,11 +181,9 @@ func (r *Runner) Apply(ctx context.Context, o ApplyOptions) (err error) {
 }
 
 func (r *Runner) presser(breakGlass string) record.Presser {
-	p := record.Presser{At: time.Now().UTC(), BreakGlass: r.secrets.Text(breakGlass)}
-	if r.job == nil {
-		p.By = cmp.Or(r.user(), r.env["USER"])
-	} else {
-		p.By, p.Job, p.JobURL = r.job.User, r.job.ID, r.job.URL
+	p := record.Presser{By: r.user(), At: time.Now().UTC(), BreakGlass: r.secrets.Text(breakGlass)}
+	if r.job != nil {
+		p.Job, p.JobURL = r.job.ID, r.job.URL
 	}
 	return p
 }
@@ -197,6 +195,9 @@ func (a *application) clear(ctx context.Context, yes bool) ([]*workspace, error)
 		return nil, err
 	}
 	if err := a.checkPlans(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.warnOfDifferences(ctx); err != nil {
 		return nil, err
 	}
 	open := a.passGates(ctx)

@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/config"
@@ -14,40 +16,70 @@ import (
 
 // examineProject checks the repository's own GitLab project.
 func (r *Runner) examineProject(ctx context.Context, cfg *config.Config, found *findings) {
+	r.examineImage(ctx, found)
 	client, project, err := r.ownProject(ctx)
-	if found.passes(err) && examineToken(ctx, client, project, gitlab.Reporter, "Reporter", found) {
-		r.examineBranches(ctx, client, project, cfg, found)
+	if !found.passes(err) {
+		return
+	}
+	role := examineToken(ctx, client, project, gitlab.Reporter, found)
+	const separateAccount = "replace it with the token of a separate account that is only a Reporter there"
+	switch {
+	case role < gitlab.Reporter:
+		return
+	case role >= gitlab.Maintainer:
+		found.add(report.Error, separateAccount, "GITLAB_TOKEN has the %s role in %s, so any branch can use it to change a protected branch", role, project)
+	case role == gitlab.Developer:
+		found.add(report.Warning, separateAccount, "GITLAB_TOKEN has the Developer role in %s, so any branch can use it to push and to approve", project)
+	}
+	r.examineBranches(ctx, client, project, cfg, found)
+}
+
+// examineImage checks that nobody can swap the image that gets production's credentials.
+func (r *Runner) examineImage(ctx context.Context, found *findings) {
+	const pin = "name it by digest, as in IMAGE@sha256:…"
+	images, err := gitlab.JobImages(os.DirFS(r.repo.Root), r.env, cmp.Or(r.env["CI_PROJECT_PATH"], r.repo.RemotePath(ctx)))
+	if found.passes(err) && len(images) == 0 {
+		found.add(report.Warning, "see to it that your jobs "+pin, "the pipeline names no image for tfrun's jobs in this repository's files, so that was not checked")
+	}
+	for _, image := range images {
+		switch {
+		case image.Pinned:
+			found.ok("the job image is pinned by digest: %s", image.Name)
+		case image.InOwnRegistry:
+			found.add(report.Error, pin, "any Developer can replace the job image %s, which is a tag in this project's registry", image.Name)
+		case image.Unset != "":
+			found.add(report.Warning, "set "+image.Unset+" here as it is in CI, and run doctor again", "the job image is %s, so it was not checked", image.Name)
+		default:
+			found.add(report.Warning, pin, "whoever may push the tag %s can replace the job image", image.Name)
+		}
 	}
 }
 
-// examineToken tells whether the token is good enough to look further.
-func examineToken(ctx context.Context, client *gitlab.Client, project string, least int, role string, found *findings) bool {
+// examineToken checks that the token can do its work, and returns its role, or 0.
+func examineToken(ctx context.Context, client *gitlab.Client, project string, least gitlab.Role, found *findings) gitlab.Role {
 	name := client.TokenName()
 	scoped, err := client.HasAPIScope(ctx)
 	if !found.passes(err) {
-		return false
+		return 0
 	}
 	if !scoped {
 		found.add(report.Error, "replace it with a token that has the api scope", "%s lacks the api scope", name)
 	}
-	level, err := client.Role(ctx, project)
+	role, err := client.Role(ctx, project)
 	switch {
-	case errors.Is(err, gitlab.ErrNotFound) || err == nil && level < least:
-		found.add(report.Error, "give its user the "+role+" role there", "%s is not at least a %s of %s", name, role, project)
-		return false
-	case !found.passes(err):
-		return false
-	case scoped:
-		found.ok("%s has the api scope, and at least the %s role in %s", name, role, project)
+	case errors.Is(err, gitlab.ErrNotFound) || err == nil && role < least:
+		found.add(report.Error, "give its user the "+least.String()+" role there", "%s is not at least a %s of %s", name, least, project)
+	case found.passes(err) && scoped:
+		found.ok("%s has the api scope, and at least the %s role in %s", name, least, project)
 	}
-	return true
+	return role
 }
 
 func (r *Runner) examineBranches(ctx context.Context, client *gitlab.Client, project string, cfg *config.Config, found *findings) {
 	const where = "in Settings > Repository > Protected branches"
 	rules, err := client.Protections(ctx, project)
 	if errors.Is(err, gitlab.ErrForbidden) {
-		err = fault.Errorf("GITLAB_TOKEN may not read which branches are protected").Hintf("run doctor once with a Maintainer's token")
+		err = fault.Errorf("GITLAB_TOKEN may not read which branches are protected").Hintf("let Reporters read the repository, or check the protected branches yourself")
 	}
 	if !found.passes(err) {
 		return
@@ -98,9 +130,13 @@ func (r *Runner) examineRedeploy(ctx context.Context, w config.Workspace, found 
 	}
 	var projects []string
 	for _, s := range services {
-		if !slices.Contains(projects, s.Project) {
-			projects = append(projects, s.Project)
-			examineToken(ctx, client, s.Project, gitlab.Developer, "Developer", found)
+		if slices.Contains(projects, s.Project) {
+			continue
+		}
+		projects = append(projects, s.Project)
+		if role := examineToken(ctx, client, s.Project, gitlab.Developer, found); role > gitlab.Maintainer {
+			found.add(report.Error, "replace it with the token of a separate account that is at most a Maintainer there",
+				"%s has the %s role in %s, which no redeploy needs", client.TokenName(), role, s.Project)
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (g *gatekeeper) judge(ctx context.Context, w *workspace, settings record.Ga
 		gates = append(gates, g.verdict(approvalsGate, w.Name, message, err))
 	}
 	// A laptop's plan has seldom had a review, so it is compared only where it must be.
-	if !g.merging && (g.job != nil || settings.RequireReviewed) {
+	if g.inMergeTrain() || !g.merging && (g.job != nil || settings.RequireReviewed) {
 		message, err := g.checkReviewed(ctx, w, plans)
 		gate := g.verdict(reviewedGate, w.Name, message, err)
 		if gate.Status == report.Shut && (!settings.RequireReviewed || !slices.ContainsFunc(plans, judged.changes)) {

@@ -8,6 +8,9 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
 )
 
+// GitLab makes no pipeline for a merge request without commits.
+const needsACommit = "it needs a commit, which may be empty"
+
 type mergeRequest struct {
 	client  *gitlab.Client
 	project string
@@ -43,7 +46,7 @@ func (g *gatekeeper) checkApprovals(ctx context.Context, needed int) (string, er
 	if err != nil {
 		return "", err
 	}
-	message := fmt.Sprintf("merge request %d has %d of %d approvals, not counting its author", mr.iid, len(approvers), needed)
+	message := fmt.Sprintf("merge request %d has %d of %d approvals, not counting its author or the user of GITLAB_TOKEN", mr.iid, len(approvers), needed)
 	if len(approvers) > 0 {
 		message += " (" + strings.Join(approvers, ", ") + ")"
 	}
@@ -53,5 +56,5 @@ func (g *gatekeeper) checkApprovals(ctx context.Context, needed int) (string, er
 	case g.merging:
 		return "", shutf("have it approved before the merge; the apply counts again", "%s", message)
 	}
-	return "", shutf("have it approved and apply again, or merge a further request that is approved", "%s", message)
+	return "", shutf("a merged request cannot be approved, so merge a further one that is approved first; "+needsACommit, "%s", message)
 }

@@ -57,7 +57,7 @@ func (g *gatekeeper) lastPreview(ctx context.Context, w *workspace, iid int) (ma
 
 // checkReviewed compares the plans with the last preview, and notes in each how it differs.
 func (g *gatekeeper) checkReviewed(ctx context.Context, w *workspace, plans []judged) (string, error) {
-	const reviewAgain = "review the plan as it is now in a further merge request, which may be empty"
+	const reviewAgain = "review the plan as it is now in a further merge request; " + needsACommit
 	mr, err := g.request()
 	var reviewed map[string]*plan.Outline
 	if err == nil && mr.iid != 0 {

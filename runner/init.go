@@ -15,6 +15,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/config"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
 	"gitlab.com/tfrun/tfrun/runner/internal/identity"
 	"gitlab.com/tfrun/tfrun/runner/internal/stack"
 	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
@@ -51,9 +52,8 @@ func (r *Runner) Init(ctx context.Context, o InitOptions) (err error) {
 			return err
 		}
 	}
-	const pipelineFile = ".gitlab-ci.yml"
 	pipeline := adopt.Pipeline(cfg.Branches(), o.Component, cmp.Or(o.Image, "$TFRUN_IMAGE"))
-	if present, err := r.create(pipelineFile, pipeline); err != nil {
+	if present, err := r.create(gitlab.PipelineFile, pipeline); err != nil {
 		return err
 	} else if !strings.Contains(present, "long-lived-branches") {
 		r.console.Resultf("Merge these lines into it. If it lists its own stages, set the inputs plan-stage and apply-stage too.")

@@ -52,7 +52,11 @@ func mergeDenial(rep *report.Report) error {
 
 // isReviewOf tells whether this job's note is what reviewers see of a change to w.
 func (r *Runner) isReviewOf(w *workspace) bool {
-	return r.job != nil && r.job.MergeRequest != nil && r.job.MergeRequest.Target == w.Branch && w.config.LongLived(w.Branch)
+	return r.job != nil && r.job.MergeRequest != nil && !r.inMergeTrain() && r.job.MergeRequest.Target == w.Branch && w.config.LongLived(w.Branch)
+}
+
+func (r *Runner) inMergeTrain() bool {
+	return r.job != nil && r.job.MergeRequest != nil && r.job.MergeRequest.Train
 }
 
 // settingsOf returns the stricter of w's gates and those that the book's branch gives it.

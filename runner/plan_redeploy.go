@@ -44,11 +44,17 @@ func (r *Runner) announce(ctx context.Context, w config.Workspace, settled []dep
 		}
 		shown.Targets = append(shown.Targets, target)
 	}
-	if _, err := r.redeployClient(); err != nil {
+	client, err := r.redeployClient()
+	if err != nil {
 		return shown
 	}
 	services, failures := deploy.Find(ctx, r.gitLabTargets(ctx, w))
 	for _, failure := range failures {
+		// The apply may have a token of its own, which a merge request's job must not get.
+		if client.TokenName() == "GITLAB_TOKEN" {
+			shown.NotLookedAt = append(shown.NotLookedAt, failure.Project)
+			continue
+		}
 		failure.Reason = r.tokens.Text(failure.Reason)
 		shown.Results = append(shown.Results, failure)
 	}

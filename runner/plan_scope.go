@@ -46,6 +46,13 @@ func (r *Runner) planScopes(ctx context.Context, copies *copies, o PlanOptions, 
 	if err != nil {
 		return nil, err
 	}
+	edited, err := r.editedFilesNotice(ctx, "plan")
+	if err != nil {
+		return nil, err
+	}
+	if edited != "" {
+		rep.Notices = append(rep.Notices, edited)
+	}
 	var scopes []scope
 	if rep.Into != "" {
 		merged, err := r.mergeScope(ctx, copies, cfg, rep)

@@ -54,6 +54,10 @@ func (r *Runner) postNote(ctx context.Context, rep *report.Report) error {
 	if mr == nil && rep.Branch != r.job.Branch || mr != nil && rep.Branch != mr.Source {
 		return nil // a preview of another branch is not this merge request's plan
 	}
+	if mr != nil && mr.Train {
+		r.console.Progressf("Left the note on !%d as its reviewers saw it. This merge train's report is in %s/%s.", mr.IID, workdir.Out, report.MarkdownFile)
+		return nil
+	}
 	client, err := r.gitlab()
 	if err != nil {
 		return err
@@ -76,7 +80,7 @@ func (r *Runner) postNote(ctx context.Context, rep *report.Report) error {
 		r.console.Progressf("No merge request brought this commit, so there is no note. The report is in %s/%s.", workdir.Out, report.MarkdownFile)
 		return nil
 	}
-	switch err := client.UpsertNote(ctx, project, iid, stamp, rep.Note(gitlab.NoteLimit)); {
+	switch err := client.UpsertNote(ctx, project, iid, stamp, rep.Note); {
 	case errors.Is(err, gitlab.ErrSuperseded):
 		r.console.Progressf("Left the note on !%d as it is: %s.", iid, err)
 	case err != nil:

@@ -91,7 +91,7 @@ func (r *Runner) sealRescue(work *workdir.Dir, u *unit, packed []byte, local str
 	if len(u.config.RescueRecipients) > 0 {
 		data, err := sealed.Seal(packed, u.config.RescueRecipients)
 		if err == nil && work.WriteArtifact(rescueArtifact(u), data) == nil {
-			return "encrypted in this job's artifacts"
+			return "encrypted in this job's artifacts, until those expire"
 		}
 	}
 	return "only at " + local + ", which ends with this job unless you copy it; rescue.recipients in tfrun.yaml prevents that"
@@ -184,20 +184,17 @@ func (r *Runner) findRescue(ctx context.Context, work *workdir.Dir, u *unit, lat
 	client, project, err := r.ownProject(ctx)
 	var data []byte
 	if err == nil {
-		// A 404 means "no such file" only from a job that can be seen, and has uploaded.
-		var ended time.Time
-		if ended, err = client.JobEnded(ctx, project, latest.Job); err == nil && ended.IsZero() {
-			err = errors.New("it has not ended")
-		}
+		data, err = client.Artifact(ctx, project, latest.Job, path.Join(workdir.Out, rescueArtifact(u)))
 	}
-	if err == nil {
-		if data, err = client.Artifact(ctx, project, latest.Job, path.Join(workdir.Out, rescueArtifact(u))); errors.Is(err, gitlab.ErrNotFound) {
-			return nil, nil
-		}
+	hint := "try again with a GITLAB_TOKEN that can read them, or if they hold none, " + recoverHint(u) + " with --discard"
+	if errors.Is(err, gitlab.ErrArtifactsGone) {
+		hint = "if you have a copy, " + recoverHint(u) + " with --file; otherwise run it with --discard, and import what the state lacks"
 	}
 	if err != nil {
-		return nil, fault.Refusef("%w: %s may hold a state of %s: %w", errUnchecked, name, u, err).
-			Hintf("try again with a GITLAB_TOKEN that can read them, or if they hold none, %s with --discard", recoverHint(u))
+		return nil, fault.Refusef("%w: %s may hold a state of %s: %w", errUnchecked, name, u, err).Hintf("%s", hint)
+	}
+	if data == nil {
+		return nil, nil
 	}
 	return &foundRescue{name: name, data: data}, nil
 }

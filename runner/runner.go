@@ -17,6 +17,7 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -78,14 +79,13 @@ type Runner struct {
 	stop   context.CancelFunc
 	// checkoutID is known once the work folder has been opened.
 	checkoutID string
-	// user returns the name that git knows the user by.
+	// user returns the name of whoever started this run.
 	user func() string
 }
 
 // New opens the repository that holds o.Dir.
 func New(ctx context.Context, o Options) (*Runner, error) {
 	r := &Runner{
-		env:     map[string]string{},
 		stdin:   bufio.NewReader(cmp.Or[io.Reader](o.Stdin, strings.NewReader(""))),
 		buckets: &buckets{open: map[bucketAccess]*store.GCS{}},
 		trees:   &sync.Map{},
@@ -93,10 +93,9 @@ func New(ctx context.Context, o Options) (*Runner, error) {
 		secrets: &mask.Masker{},
 		tokens:  &mask.Masker{},
 	}
-	for _, setting := range o.Env {
-		name, value, _ := strings.Cut(setting, "=")
-		r.env[name] = value
-	}
+	caFile, servers := gitlab.TrustedServers(envMap(o.Env))
+	environ := slices.Concat(o.Env, git.TrustEnv(envMap(o.Env), caFile, servers))
+	r.env = envMap(environ)
 	r.console = report.NewConsole(cmp.Or(o.Stdout, io.Discard), cmp.Or(o.Stderr, io.Discard), o.Log, r.env)
 	r.engines = &terraform.Finder{Env: r.env, Progress: r.console.Progressf}
 	r.secrets.Add(credentials(r.env)...)
@@ -113,11 +112,27 @@ func New(ctx context.Context, o Options) (*Runner, error) {
 	if r.job, err = gitlab.ReadJob(r.env); err != nil {
 		return nil, err
 	}
-	if r.repo, err = git.Open(ctx, o.Dir, o.Env); err != nil {
+	if r.repo, err = git.Open(ctx, o.Dir, environ); err != nil {
 		return nil, err
 	}
-	r.user = sync.OnceValue(func() string { return r.repo.User(context.WithoutCancel(ctx)) })
+	r.user = sync.OnceValue(func() string { return r.findUser(context.WithoutCancel(ctx)) })
 	return r, nil
+}
+
+func envMap(environ []string) map[string]string {
+	env := map[string]string{}
+	for _, setting := range environ {
+		name, value, _ := strings.Cut(setting, "=")
+		env[name] = value
+	}
+	return env
+}
+
+func (r *Runner) findUser(ctx context.Context) string {
+	if r.job == nil {
+		return cmp.Or(r.repo.User(ctx), r.env["USER"])
+	}
+	return cmp.Or(gitlab.JobUser(ctx, r.env), r.job.User)
 }
 
 func (r *Runner) openWork() (*workdir.Dir, error) {

@@ -23,15 +23,10 @@ func (r *Runner) savePlan(ctx context.Context, s *session, origin record.Origin,
 	}
 	saved := record.SavedPlan{
 		Origin: origin, Subject: t.subject(), HasChanges: t.changesSomething(),
-		State: from, Fingerprint: t.fingerprint, JSON: made.json, Variables: map[string]string{},
+		State: from, Fingerprint: t.fingerprint, JSON: made.json, Variables: r.variablesOf(t.unit),
 	}
 	if made.namesCheckout {
 		saved.Checkout = t.root
-	}
-	for name, variable := range t.stack.Variables {
-		if value, ok := r.env[stack.VarPrefix+name]; ok && !variable.Ephemeral {
-			saved.Variables[name] = value
-		}
 	}
 	if saved.PlanFile, err = os.ReadFile(s.PlanFile()); err != nil {
 		return record.Pin{}, err
@@ -46,6 +41,17 @@ func (r *Runner) savePlan(ctx context.Context, s *session, origin record.Origin,
 	}
 	_, err = t.plans.Put(ctx, record.PlanKey(t.workspace, origin.Plan, t.path), packed, store.Absent)
 	return record.Pin{Subject: saved.Subject, SHA256: record.Digest(packed), Follows: l.LatestPlan()}, err
+}
+
+// variablesOf returns the TF_VAR_ values that a plan of u would keep.
+func (r *Runner) variablesOf(u *unit) map[string]string {
+	values := map[string]string{}
+	for name, variable := range u.stack.Variables {
+		if value, ok := r.env[stack.VarPrefix+name]; ok && !variable.Ephemeral {
+			values[name] = value
+		}
+	}
+	return values
 }
 
 // readFiles reads those of the named files that exist.
@@ -69,8 +75,7 @@ func readFiles(root string, names []string) ([]record.File, error) {
 }
 
 // applyEnv returns env with the variables of the plan job. OpenTofu fails on
-// any other value, and an environment-scoped CI variable is seen only by the
-// apply job. Ephemeral variables are meant to be new.
+// any other value. Ephemeral variables are meant to be new.
 func applyEnv(env map[string]string, s *stack.Stack, saved *record.SavedPlan) map[string]string {
 	env = maps.Clone(env)
 	for name, variable := range s.Variables {

@@ -16,7 +16,7 @@ the bucket if it can. It overwrites nothing, and moves no state.
 
 Examples:
    tfrun init
-   tfrun init --bucket acme-tfstate --image registry.example.com/acme/tfrun:1.0.0`,
+   tfrun init --bucket acme-tfstate --image registry.example.com/acme/tfrun@sha256:DIGEST`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "bucket", Destination: &o.Bucket, Usage: "the `BUCKET` of stacks that declare none"},
 			&cli.StringFlag{Name: "image", Destination: &o.Image, Usage: "the jobs' `IMAGE`", DefaultText: "the CI/CD variable TFRUN_IMAGE"},
@@ -46,7 +46,7 @@ func doctorCommand() *cli.Command {
 	var o runner.CheckOptions
 	return &cli.Command{
 		Name:  "doctor",
-		Usage: "check the engine, the bucket, the tokens and the branch protection",
+		Usage: "check the engine, the bucket, the tokens, the job image and the branch protection",
 		Description: `Each finding comes with its fix. It needs Google credentials and GITLAB_TOKEN,
 and outside CI also CI_API_V4_URL.
 

@@ -136,15 +136,21 @@ func (w *world) putRequest(mr runnertest.MergeRequest) {
 }
 
 func person(name string) runnertest.User {
+	if name == "bot" {
+		return runnertest.User{ID: runnertest.Bot, Name: name}
+	}
 	return runnertest.User{ID: int(crc32.ChecksumIEEE([]byte(name)) >> 1), Name: name}
 }
 
 func (w *world) approve(ts *testscript.TestScript, args []string) {
 	mr := w.requests[atoi(ts, args[0])]
 	for _, name := range args[1:] {
+		if !w.gitlab.Approve(mr.IID, person(name)) {
+			ts.Fatalf("GitLab takes no approval of !%d", mr.IID)
+		}
 		mr.Approvers = append(mr.Approvers, person(name))
 	}
-	w.putRequest(mr)
+	w.requests[mr.IID] = mr
 }
 
 func (w *world) closeRequest(ts *testscript.TestScript, args []string) {
@@ -165,6 +171,7 @@ func (w *world) startPipeline(ts *testscript.TestScript, args []string) {
 	flags := flag.NewFlagSet("pipeline", flag.ContinueOnError)
 	name, tag := flags.String("name", "", ""), flags.String("tag", "", "")
 	merged, fork := flags.Bool("merged-result", false, ""), flags.Bool("fork", false, "")
+	train := flags.Bool("train", false, "")
 	ts.Check(flags.Parse(args))
 	p := &pipeline{id: 100 + len(w.pipelines)}
 	remote, ref := inWork(ts, "origin.git"), flags.Arg(0)
@@ -174,10 +181,13 @@ func (w *world) startPipeline(ts *testscript.TestScript, args []string) {
 		mr := w.requests[atoi(ts, iid)]
 		p.commit = tip(ts, mr.Source)
 		kind, sourceSHA, sourceProject := "detached", "", runnertest.Project
-		if *merged {
+		if *merged || *train {
 			tree := git(ts, remote, "merge-tree", "--write-tree", mr.Target, mr.Source)
 			kind, sourceSHA = "merged_result", p.commit
 			p.commit = git(ts, remote, "commit-tree", "-p", mr.Target, "-p", mr.Source, "-m", "Merge", tree)
+		}
+		if *train {
+			kind = "merge_train"
 		}
 		if *fork {
 			sourceProject++
@@ -241,7 +251,7 @@ func (w *world) startJob(ts *testscript.TestScript, args []string) {
 		"GITLAB_CI=true", "GITLAB_TOKEN=" + runnertest.APIToken, "GITLAB_USER_LOGIN=release-manager",
 		"CI_API_V4_URL=" + w.gitlab.APIURL, fmt.Sprint("CI_PROJECT_ID=", runnertest.Project), "CI_DEFAULT_BRANCH=master",
 		fmt.Sprint("CI_PIPELINE_ID=", p.id), fmt.Sprint("CI_PIPELINE_URL=", project, "pipelines/", p.id),
-		fmt.Sprint("CI_JOB_ID=", id), fmt.Sprint("CI_JOB_URL=", project, "jobs/", id),
+		fmt.Sprint("CI_JOB_ID=", id), fmt.Sprint("CI_JOB_TOKEN=glcbt-job-", id), fmt.Sprint("CI_JOB_URL=", project, "jobs/", id),
 		"CI_COMMIT_SHA=" + p.commit, "CI_COMMIT_SHORT_SHA=" + p.commit[:8],
 	}, p.variables...)
 	if *manual {
@@ -260,6 +270,9 @@ func (w *world) endJob(ts *testscript.TestScript, args []string) {
 		checkout = ""
 	}
 	w.gitlab.EndJob(id, checkout)
+	if slices.Contains(args, "expired") {
+		w.gitlab.RemoveArtifacts(id, false)
+	}
 }
 
 func isDir(path string) bool {

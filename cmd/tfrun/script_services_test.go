@@ -3,6 +3,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv/gitlabci"
 	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
@@ -119,6 +121,7 @@ func (w *world) deployed(ts *testscript.TestScript, args []string) {
 	flags.IntVar(&d.FailedReplays, "failed-replays", 0, "")
 	flags.BoolVar(&d.Archived, "archived", false, "")
 	flags.BoolVar(&d.ArtifactsExpired, "expired", false, "")
+	flags.BoolVar(&d.NeedsApproval, "needs-approval", false, "")
 	flags.BoolVar(&d.NoJob, "no-job", false, "")
 	ts.Check(flags.Parse(args))
 	for i := range max(*count, 1) {
@@ -153,4 +156,16 @@ func (w *world) listIssues(ts *testscript.TestScript, args []string) {
 	for _, issue := range issues {
 		fmt.Fprintf(ts.Stdout(), "%s, confidential=%t: %s\n%s\n", issue.State, issue.Confidential, issue.Title, issue.Description)
 	}
+}
+
+func (w *world) serveHTTPS(ts *testscript.TestScript, _ []string) {
+	address, certificate, err := w.gitlab.ServeHTTPS(inWork(ts, "origin.git"))
+	ts.Check(err)
+	ts.Check(os.WriteFile(inWork(ts, "gitlab-ca.pem"), certificate, 0o644))
+	ts.Setenv("GITLAB_HTTPS", address)
+}
+
+func (*world) checkPipeline(ts *testscript.TestScript, _ []string) {
+	_, err := gitlabci.Pipelines(os.DirFS(ts.MkAbs(".")), ".gitlab-ci.yml")
+	ts.Check(err)
 }

@@ -20,7 +20,14 @@ const (
 	// DeployToken has the api scope, and is a Developer of the services'
 	// projects. The other two are Reporters there.
 	DeployToken = "glpat-deploy-token"
+
+	// These have the api scope, and more rights in [Project] than tfrun needs.
+	developerToken  = "glpat-developer-token"
+	maintainerToken = "glpat-maintainer-token"
+	adminToken      = "glpat-admin-token"
 )
+
+var tokens = []string{APIToken, ReadAPIToken, DeployToken, developerToken, maintainerToken, adminToken}
 
 const (
 	// Bot is the ID of the tokens' user.
@@ -42,11 +49,14 @@ type GitLab struct {
 	BranchTip func(branch string) string
 
 	server *httptest.Server
+	// secure is nil until [GitLab.ServeHTTPS].
+	secure *httptest.Server
 	mu     sync.Mutex
 	lastID int
 
 	mergeRequests []*MergeRequest
 	notes         []*Note
+	noteLimit     int
 	quickActions  []string
 	issues        []Issue
 	protections   []protection
@@ -75,10 +85,10 @@ type MergeRequest struct {
 
 // NewGitLab starts a server on loopback.
 func NewGitLab() *GitLab {
-	g := &GitLab{}
+	g := &GitLab{noteLimit: NoteLimit, ownJobs: map[int]ownJob{}}
 	mux := http.NewServeMux()
 	routes := map[string]func(*http.Request) reply{
-		"GET /user": func(*http.Request) reply { return ok(User{ID: Bot}) },
+		"GET /user": currentUser,
 
 		"GET /projects/{project}/merge_requests":                          g.own(g.listMergeRequests),
 		"GET /projects/{project}/repository/commits/{sha}/merge_requests": g.own(g.listByCommit),
@@ -97,13 +107,19 @@ func NewGitLab() *GitLab {
 	for pattern, handle := range routes {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) { g.answer(r, handle).send(w) })
 	}
+	mux.HandleFunc("GET /job", func(w http.ResponseWriter, r *http.Request) { g.currentJob(r).send(w) })
 	g.server = httptest.NewServer(g.wrap(http.StripPrefix("/api/v4", mux)))
 	g.URL, g.APIURL = g.server.URL, g.server.URL+"/api/v4"
 	return g
 }
 
 // Close stops the server.
-func (g *GitLab) Close() { g.server.Close() }
+func (g *GitLab) Close() {
+	g.server.Close()
+	if g.secure != nil {
+		g.secure.Close()
+	}
+}
 
 // A User is an account of the instance.
 type User struct {
@@ -145,7 +161,7 @@ func (g *GitLab) answer(r *http.Request, handle func(*http.Request) reply) reply
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch token := r.Header.Get("Private-Token"); {
-	case token != APIToken && token != ReadAPIToken && token != DeployToken:
+	case !slices.Contains(tokens, token):
 		return refusal(http.StatusUnauthorized, "401 Unauthorized")
 	case token == ReadAPIToken && r.Method != http.MethodGet:
 		return replyWith(http.StatusForbidden, map[string]string{"error": "insufficient_scope"})
@@ -201,6 +217,18 @@ func (g *GitLab) PutMergeRequest(mr MergeRequest) {
 	}
 	g.mergeRequests = slices.DeleteFunc(g.mergeRequests, func(old *MergeRequest) bool { return old.IID == mr.IID })
 	g.mergeRequests = append(g.mergeRequests, &mr)
+}
+
+// Approve adds an approval to a merge request, and tells whether GitLab would
+// have taken it: a merged request cannot be approved.
+func (g *GitLab) Approve(iid int, approver User) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	at := slices.IndexFunc(g.mergeRequests, func(mr *MergeRequest) bool { return mr.IID == iid && mr.State != "merged" })
+	if at >= 0 {
+		g.mergeRequests[at].Approvers = append(g.mergeRequests[at].Approvers, approver)
+	}
+	return at >= 0
 }
 
 func (g *GitLab) mergeRequestsWhere(r *http.Request, wanted func(*MergeRequest) bool) reply {

@@ -2,6 +2,7 @@ package runnertest
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -11,6 +12,13 @@ import (
 
 // NoteLimit is the most characters that GitLab takes in a note.
 const NoteLimit = 1_000_000
+
+// LimitNotes lowers [NoteLimit], as an administrator can.
+func (g *GitLab) LimitNotes(characters int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.noteLimit = characters
+}
 
 // A Note is a comment on a merge request.
 type Note struct {
@@ -79,8 +87,8 @@ func (g *GitLab) setBody(r *http.Request, note *Note, status int) reply {
 	if err := json.NewDecoder(r.Body).Decode(&sent); err != nil || sent.Body == "" {
 		return refusal(http.StatusBadRequest, "body is missing")
 	}
-	if utf8.RuneCountInString(sent.Body) > NoteLimit {
-		return refusal(http.StatusBadRequest, "Note is too long (maximum is 1000000 characters)")
+	if utf8.RuneCountInString(sent.Body) > g.noteLimit {
+		return refusal(http.StatusBadRequest, fmt.Sprintf("Note is too long (maximum is %d characters)", g.noteLimit))
 	}
 	note.Body = strings.TrimSpace(strings.ReplaceAll(sent.Body, "\r", ""))
 	g.quickActions = append(g.quickActions, quickAction.FindAllString(note.Body, -1)...)

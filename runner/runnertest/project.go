@@ -48,10 +48,24 @@ func describeToken(r *http.Request) reply {
 	return ok(map[string][]string{"scopes": {"api"}})
 }
 
+func currentUser(r *http.Request) reply {
+	return ok(struct {
+		User
+		IsAdmin bool `json:"is_admin,omitempty"`
+	}{User{ID: Bot}, r.Header.Get("Private-Token") == adminToken})
+}
+
 func (g *GitLab) member(r *http.Request) reply {
-	const reporter, developer = 20, 30
-	if r.Header.Get("Private-Token") == DeployToken {
+	const reporter, developer, maintainer = 20, 30, 40
+	switch r.Header.Get("Private-Token") {
+	case DeployToken:
 		return g.inProject(func(*http.Request, *project) reply { return ok(accessLevel{developer}) })(r)
+	case developerToken:
+		return ok(accessLevel{developer})
+	case maintainerToken:
+		return ok(accessLevel{maintainer})
+	case adminToken:
+		return refusal(http.StatusNotFound, "404 Not found") // an administrator need not be a member
 	}
 	return ok(accessLevel{reporter})
 }

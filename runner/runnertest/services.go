@@ -19,6 +19,9 @@ type Deployment struct {
 	Trigger bool
 	// Archived jobs, and those of a Protected environment, cannot be retried.
 	Archived, Protected bool
+	// NeedsApproval makes each replay wait as a manual job, which can be played
+	// only after [GitLab.ApproveDeployment].
+	NeedsApproval bool
 	// ArtifactsExpired makes every replay fail before it starts.
 	ArtifactsExpired bool
 	// FailedReplays is how many replays fail before one succeeds.
@@ -59,6 +62,8 @@ type job struct {
 	// ends is when a replay that runs by itself finishes.
 	ends    time.Time
 	retried bool
+	// unapproved is set while its deployment waits for approval.
+	unapproved bool
 }
 
 // AddProject adds a project with a given ID.
@@ -110,6 +115,14 @@ func (g *GitLab) SetStatus(id int, status string) {
 	g.move(g.newestAttempt(id), status, time.Now())
 }
 
+// ApproveDeployment approves the newest attempt of a job that [GitLab.Deploy]
+// returned. As in GitLab, that does not start it.
+func (g *GitLab) ApproveDeployment(id int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.newestAttempt(id).unapproved = false
+}
+
 // Status returns that of the newest attempt of a job that [GitLab.Deploy] returned.
 func (g *GitLab) Status(id int) string {
 	g.mu.Lock()
@@ -145,13 +158,26 @@ func (g *GitLab) Live(project, environment string) string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.advance()
-	var live job
+	if live := g.lastSuccess(project, environment); live != nil {
+		return live.Commit
+	}
+	return ""
+}
+
+func (g *GitLab) lastSuccess(project, environment string) (last *job) {
 	for _, j := range g.jobs {
-		if j.Project == project && j.Environment == environment && j.status == "success" && !j.finished.Before(live.finished) {
-			live = *j
+		if j.Project == project && j.Environment == environment && j.status == "success" && (last == nil || !j.finished.Before(last.finished)) {
+			last = j
 		}
 	}
-	return live.Commit
+	return last
+}
+
+// outdated is the rule of "Prevent outdated deployment jobs", which is on by
+// default. Such a job can be neither played nor cancelled.
+func (g *GitLab) outdated(j *job) bool {
+	last := g.lastSuccess(j.Project, j.Environment)
+	return !j.done() && last != nil && j.id < last.id && j.Commit != last.Commit
 }
 
 func (j *job) done() bool {
@@ -188,10 +214,19 @@ func (g *GitLab) advance() {
 
 // retry makes the new job that GitLab would: same pipeline, commit and definition.
 func (g *GitLab) retry(old *job) *job {
-	now := time.Now()
-	j := &job{Deployment: old.Deployment, id: g.nextID(), pipeline: old.pipeline, created: now}
+	j := &job{Deployment: old.Deployment, id: g.nextID(), pipeline: old.pipeline, created: time.Now()}
 	old.retried = true
 	g.jobs = append(g.jobs, j)
+	if j.NeedsApproval {
+		j.status, j.unapproved = "manual", true
+	} else {
+		g.startReplay(j)
+	}
+	return j
+}
+
+func (g *GitLab) startReplay(j *job) {
+	now := time.Now()
 	g.replays = append(g.replays, fmt.Sprint(j.Project, " ", j.Environment, " ", j.Commit))
 	switch {
 	case j.ArtifactsExpired:
@@ -204,5 +239,4 @@ func (g *GitLab) retry(old *job) *job {
 	}
 	running := slices.DeleteFunc(slices.Clone(g.jobs), func(j *job) bool { return j.ends.IsZero() })
 	g.mostRunning = max(g.mostRunning, len(running))
-	return j
 }

@@ -91,7 +91,7 @@ func (g *GitLab) show(j *job) *jobJSON {
 
 func (j *job) deploymentStatus() string {
 	switch j.status {
-	case "pending":
+	case "pending", "preparing", "waiting_for_resource", "waiting_for_callback":
 		return "created"
 	case "manual":
 		return "blocked"
@@ -147,8 +147,15 @@ func (g *GitLab) changeJob(r *http.Request, p *project) reply {
 	}
 	j, action := g.jobs[at], r.PathValue("action")
 	switch {
-	case r.Header.Get("Private-Token") != DeployToken || j.Protected || j.Archived:
+	case action == "cancel" && j.Trigger:
+		return refusal(http.StatusNotFound, "404 Not found") // that route finds only builds
+	case r.Header.Get("Private-Token") != DeployToken || j.Protected || j.Archived || g.outdated(j):
 		return refusal(http.StatusForbidden, "403 Forbidden")
+	case action == "play" && (j.status != "manual" || j.unapproved):
+		return refusal(http.StatusBadRequest, "400 Bad request - Unplayable Job")
+	case action == "play":
+		g.startReplay(j)
+		return ok(g.show(j))
 	case action == "cancel":
 		if !j.done() {
 			g.move(j, "canceled", time.Now())

@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv/gitlabci"
 	"gitlab.com/tfrun/tfrun/runner/internal/config"
+	"gitlab.com/tfrun/tfrun/templates"
 )
 
 func TestEveryStackKeepsItsState(t *testing.T) {
@@ -59,6 +62,24 @@ func TestBranchNamesStayTextInThePipeline(t *testing.T) {
 	for _, want := range []string{`long-lived-branches: "/^(main|env\\/v1\\.0)$/"`, `- component: "gitlab.example.com/tools/tfrun/tfrun@1"`} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %s in\n%s", want, got)
+		}
+	}
+}
+
+func TestGitLabAcceptsThePipeline(t *testing.T) {
+	branches := []string{"main", "release/1.x", "a+b(c)", `quote"s`}
+	for _, component := range []string{"", "gitlab.example.com/acme/tfrun/tfrun@1.0.0"} {
+		copied := &fstest.MapFile{Data: []byte(templates.Component)}
+		files := fstest.MapFS{"ci.yml": {Data: []byte(Pipeline(branches, component, "$TFRUN_IMAGE"))}, TemplateFile: copied, "templates/tfrun.yml": copied}
+		if _, err := gitlabci.Pipelines(files, "ci.yml"); err != nil {
+			t.Fatal(err)
+		}
+		pipeline, _ := gitlabci.Load(files, "ci.yml")
+		for i, branch := range append(branches, "release/1ax") {
+			jobs, err := pipeline.Pipeline(map[string]string{"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BRANCH": branch})
+			if _, applies := jobs["tfrun apply"]; err != nil || applies != (i < len(branches)) {
+				t.Errorf("%s has an apply job: %t (%v)", branch, applies, err)
+			}
 		}
 	}
 }

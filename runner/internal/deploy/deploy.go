@@ -80,12 +80,16 @@ type Result struct {
 	Hint   string `json:"hint,omitempty"`
 	// Changes say what was done, or in a dry run what would be. They hold no secret value.
 	Changes []string `json:"changes,omitempty"`
-	// Warnings are the server's, such as of a deprecated API.
+	// StillOwed marks a service that is [Waiting] before it has been deployed at all.
+	StillOwed bool `json:"still_owed,omitempty"`
+	// Warnings are the server's, such as of a deprecated API, or tell of a side effect.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Settled tells whether nothing more is owed to the service.
-func (r Result) Settled() bool { return r.Outcome != Failed && r.Outcome != WouldRedeploy }
+func (r Result) Settled() bool {
+	return r.Outcome != Failed && r.Outcome != WouldRedeploy && !r.StillOwed
+}
 
 // Fail returns r as failed by err.
 func (r Result) Fail(err error) Result {

@@ -1,22 +1,38 @@
 package gitlab
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	api "github.com/xanzy/go-gitlab"
 )
 
-// The roles that tfrun's tokens need.
+// A Role is a user's access level in a project. A higher one can do all that a lower one can.
+type Role int
+
+// The roles. An administrator of the instance has all rights without being a member.
 const (
-	Reporter  = int(api.ReporterPermissions)
-	Developer = int(api.DeveloperPermissions)
+	Reporter      = Role(api.ReporterPermissions)
+	Developer     = Role(api.DeveloperPermissions)
+	Maintainer    = Role(api.MaintainerPermissions)
+	Owner         = Role(api.OwnerPermissions)
+	Administrator = Role(api.AdminPermissions)
 )
 
-func (c *Client) userID(ctx context.Context) (int, error) {
-	user, err := one(ctx, c, func(option api.RequestOptionFunc) (*api.User, *api.Response, error) {
+func (r Role) String() string {
+	names := map[Role]string{Reporter: "Reporter", Developer: "Developer", Maintainer: "Maintainer", Owner: "Owner", Administrator: "Administrator"}
+	return cmp.Or(names[r], "Guest")
+}
+
+func (c *Client) user(ctx context.Context) (*api.User, error) {
+	return one(ctx, c, func(option api.RequestOptionFunc) (*api.User, *api.Response, error) {
 		return c.api.Users.CurrentUser(option)
 	})
+}
+
+func (c *Client) userID(ctx context.Context) (int, error) {
+	user, err := c.user(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -33,18 +49,21 @@ func (c *Client) HasAPIScope(ctx context.Context) (bool, error) {
 
 // Role returns the access level of the token's user in a project, however
 // that user came by it.
-func (c *Client) Role(ctx context.Context, project string) (int, error) {
-	user, err := c.userID(ctx)
+func (c *Client) Role(ctx context.Context, project string) (Role, error) {
+	user, err := c.user(ctx)
 	if err != nil {
 		return 0, err
 	}
+	if user.IsAdmin {
+		return Administrator, nil
+	}
 	member, err := one(ctx, c, func(option api.RequestOptionFunc) (*api.ProjectMember, *api.Response, error) {
-		return c.api.ProjectMembers.GetInheritedProjectMember(project, user, option)
+		return c.api.ProjectMembers.GetInheritedProjectMember(project, user.ID, option)
 	})
 	if err != nil {
 		return 0, err
 	}
-	return int(member.AccessLevel), nil
+	return Role(member.AccessLevel), nil
 }
 
 // A Protection is a rule for the branches whose names fit Pattern.

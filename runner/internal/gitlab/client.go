@@ -2,6 +2,7 @@ package gitlab
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -37,15 +38,26 @@ func NewClient(url, tokenName string, env map[string]string) (*Client, error) {
 		return nil, fault.Errorf("%s is not set", tokenName).
 			Hintf("set the CI/CD variable %s to an access token with the api scope; CI_JOB_TOKEN cannot do this", tokenName)
 	}
+	return newClient(url, tokenName, env, api.NewClient)
+}
+
+type connector func(token string, options ...api.ClientOptionFunc) (*api.Client, error)
+
+func newClient(url, tokenName string, env map[string]string, connect connector) (*Client, error) {
 	if url == "" {
 		return nil, fault.Errorf("CI_API_V4_URL is not set").Hintf("set it as in https://gitlab.example.com/api/v4")
 	}
+	transport, err := newTransport(env)
+	if err != nil {
+		return nil, err
+	}
 	httpClient := &http.Client{
-		Timeout: requestTimeout,
+		Transport: transport,
+		Timeout:   requestTimeout,
 		// A redirect would carry the token to another host, or turn a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	client, err := api.NewClient(env[tokenName], api.WithBaseURL(url), api.WithHTTPClient(httpClient),
+	client, err := connect(env[tokenName], api.WithBaseURL(url), api.WithHTTPClient(httpClient),
 		api.WithoutRetries(), api.WithCustomLimiter(noLimiter{}))
 	if err != nil {
 		return nil, fmt.Errorf("GitLab's address %s: %w", url, err)
@@ -66,6 +78,8 @@ var (
 	ErrForbidden = errors.New("forbidden")
 	// ErrNotRetryable reports a 403 that is about the job and not the token.
 	ErrNotRetryable = fmt.Errorf("%w: the job cannot be retried", ErrForbidden)
+	// errBadRequest reports a 400.
+	errBadRequest = errors.New("GitLab refused the request")
 	// errUnanswered marks a request that may or may not have taken effect.
 	errUnanswered = errors.New("GitLab did not answer")
 )
@@ -133,6 +147,10 @@ func (c *Client) explain(response *api.Response, err error) error {
 		status = response.StatusCode
 	}
 	switch {
+	case errors.As(err, &x509.UnknownAuthorityError{}):
+		return fault.Errorf("%w", err).Hintf("set %s to the file with the certificate of GitLab's authority; a runner does so in its jobs", caVariable)
+	case status == http.StatusBadRequest:
+		return fmt.Errorf("%w: %w", errBadRequest, err)
 	case status == http.StatusUnauthorized:
 		return fault.Errorf("GitLab rejected %s (401)", c.tokenName).
 			Hintf("the token is wrong, expired or revoked; set %s to a new one with the api scope", c.tokenName)

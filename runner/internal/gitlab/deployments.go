@@ -125,10 +125,24 @@ func (c *Client) Retry(ctx context.Context, project int, job PipelineJob) (retri
 	return retried, err
 }
 
-// Cancel stops a job. Doing so twice is harmless.
+// Cancel stops a job. Doing so twice is harmless. A trigger job gives
+// [ErrNotFound], and an outdated deployment's job [ErrForbidden].
 func (c *Client) Cancel(ctx context.Context, project int, job PipelineJob) error {
 	_, err := one(ctx, c, func(option api.RequestOptionFunc) (PipelineJob, *api.Response, error) {
 		return send[PipelineJob](c, http.MethodPost, fmt.Sprintf("projects/%d/jobs/%d/cancel", project, job.ID), nil, option)
 	})
+	return err
+}
+
+// Play starts a manual job if GitLab allows that, which it does not while the
+// job's deployment waits for approval. The job's status tells what happened.
+func (c *Client) Play(ctx context.Context, project int, job PipelineJob) error {
+	err := c.once(ctx, func(option api.RequestOptionFunc) (*api.Response, error) {
+		_, response, err := send[PipelineJob](c, http.MethodPost, fmt.Sprintf("projects/%d/jobs/%d/play", project, job.ID), nil, option)
+		return response, err
+	})
+	if errors.Is(err, errBadRequest) {
+		return nil
+	}
 	return err
 }

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
@@ -25,6 +28,8 @@ func newServer(t *testing.T) (*runnertest.GitLab, *Client) {
 	}
 	return server, client
 }
+
+func text(body string) func(int) string { return func(int) string { return body } }
 
 func expectNote(t *testing.T, server *runnertest.GitLab, ending string) {
 	t.Helper()
@@ -45,7 +50,7 @@ func TestOneNoteWhateverBecomesOfThePOST(t *testing.T) {
 			server, client := newServer(t)
 			f.Request, f.Times = "^POST", 1
 			server.Inject(f)
-			if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, "plan"); err != nil {
+			if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, text("plan")); err != nil {
 				t.Fatal(err)
 			}
 			expectNote(t, server, "plan")
@@ -62,7 +67,7 @@ func TestTheNoteIsFoundPastAnEmptyPage(t *testing.T) {
 		server.AddNote(1, runnertest.Bot+1, "comment", i >= 100 && i < 200)
 	}
 	for _, body := range []string{"first", "second"} {
-		if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, body); err != nil {
+		if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, text(body)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -74,7 +79,7 @@ func TestDuplicatesOfRacingJobsAreMergedIntoTheNewest(t *testing.T) {
 	for _, pipeline := range []int{1, 3, 2} {
 		server.AddNote(1, runnertest.Bot, fmt.Sprintf(markerFormat, pipeline, "a", false)+strconv.Itoa(pipeline), false)
 	}
-	if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 2, Commit: "a"}, "again"); !errors.Is(err, ErrSuperseded) {
+	if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 2, Commit: "a"}, text("again")); !errors.Is(err, ErrSuperseded) {
 		t.Errorf("got %v", err)
 	}
 	expectNote(t, server, "3")
@@ -85,7 +90,7 @@ func TestJobsThatPostAtOnceLeaveOneNote(t *testing.T) {
 	var jobs sync.WaitGroup
 	for range 8 {
 		jobs.Go(func() {
-			if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, "plan"); err != nil {
+			if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, text("plan")); err != nil {
 				t.Error(err)
 			}
 		})
@@ -97,7 +102,7 @@ func TestJobsThatPostAtOnceLeaveOneNote(t *testing.T) {
 func TestANoteAtTheLimitIsTaken(t *testing.T) {
 	server, client := newServer(t)
 	body := strings.Repeat("x", NoteLimit)
-	if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1 << 62, Commit: strings.Repeat("f", 64)}, body); err != nil {
+	if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1 << 62, Commit: strings.Repeat("f", 64)}, text(body)); err != nil {
 		t.Fatal(err)
 	}
 	expectNote(t, server, body)
@@ -145,6 +150,72 @@ func TestOwnBranch(t *testing.T) {
 		job, err := ReadJob(env)
 		if err != nil || job.OwnBranch() != want || job.MergeRequest != nil && job.Branch != "" {
 			t.Errorf("%s: got %+v (%v), want the branch %q", variables, job, err, want)
+		}
+	}
+}
+
+func TestANoteThatGitLabRefusesIsHalved(t *testing.T) {
+	server, client := newServer(t)
+	server.LimitNotes(30_000)
+	fill := func(limit int) string { return strings.Repeat("x", limit) }
+	for range 2 { // a new note, and an edit
+		if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 1, Commit: "a"}, fill); err != nil {
+			t.Fatal(err)
+		}
+		expectNote(t, server, fill(25_000))
+	}
+	server.LimitNotes(10)
+	if err := client.UpsertNote(t.Context(), project, 1, Stamp{Pipeline: 2, Commit: "b"}, fill); err == nil || !strings.Contains(err.Error(), "too long") {
+		t.Errorf("got %v, want GitLab's refusal", err)
+	}
+}
+
+func TestTheTokensOwnUserIsNoApprover(t *testing.T) {
+	server, client := newServer(t)
+	server.Approve(1, runnertest.User{ID: runnertest.Bot, Name: "bot"})
+	server.Approve(1, runnertest.User{ID: runnertest.Bot + 1, Name: "reviewer"})
+	if names, err := client.Approvers(t.Context(), project, 1); err != nil || strings.Join(names, " ") != "reviewer" {
+		t.Errorf("got %q, %v", names, err)
+	}
+}
+
+func TestAMissingArtifactIsToldFromALostOne(t *testing.T) {
+	server, client := newServer(t)
+	const killed, uploaded, expired, erased = 1, 2, 3, 4
+	server.EndJob(killed, "")
+	for _, id := range []int{uploaded, expired, erased} {
+		server.EndJob(id, t.TempDir())
+	}
+	server.RemoveArtifacts(expired, false)
+	server.RemoveArtifacts(erased, true)
+	for id, want := range map[int64]error{killed: nil, uploaded: nil, expired: ErrArtifactsGone, erased: ErrArtifactsGone} {
+		if data, err := client.Artifact(t.Context(), project, id, "rescue.age"); data != nil || !errors.Is(err, want) {
+			t.Errorf("job %d: got %q, %v; want %v", id, data, err, want)
+		}
+	}
+}
+
+func TestAPrivateAuthorityIsTrustedOnlyWhenNamed(t *testing.T) {
+	server, _ := newServer(t)
+	address, certificate, err := server.ServeHTTPS(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for name, content := range map[string][]byte{"ca.pem": certificate, "empty.pem": nil} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for file, want := range map[string]string{
+		dir + "/ca.pem": "<nil>", "": "unknown authority; set CI_SERVER_TLS_CA_FILE", dir + "/empty.pem": "holds no certificate", dir + "/absent.pem": "no such file",
+	} {
+		client, err := NewClient(address+"/api/v4", "TOKEN", map[string]string{"TOKEN": runnertest.APIToken, caVariable: file})
+		if err == nil {
+			_, err = client.HasAPIScope(t.Context())
+		}
+		if got := fmt.Sprint(err, "; ", fault.Hint(err)); !strings.Contains(got, want) {
+			t.Errorf("with %q: got %q, want %q", file, got, want)
 		}
 	}
 }

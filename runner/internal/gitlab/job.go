@@ -17,7 +17,7 @@ type Job struct {
 	URL string
 	// Manual is set for a job with `when: manual`.
 	Manual bool
-	// User is whoever started the job.
+	// User is whoever started the job, by a variable that can be forged. See [JobUser].
 	User string
 
 	Pipeline    int64
@@ -38,6 +38,8 @@ type MergeRequest struct {
 	Source, Target string
 	// SourceCommit is set when the pipeline runs on a merge result.
 	SourceCommit string
+	// Train is set for a merge train's pipeline, which starts after the review.
+	Train bool
 	// Fork is set when the source branch is in another project.
 	Fork bool
 	// Project holds the merge request. It is not the job's when a fork runs the pipeline.
@@ -99,7 +101,9 @@ func readMergeRequest(env map[string]string, project string) (*MergeRequest, err
 	if mr.Target == "" {
 		return nil, incomplete("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 	}
-	if kind := env["CI_MERGE_REQUEST_EVENT_TYPE"]; kind == "merged_result" || kind == "merge_train" {
+	kind := env["CI_MERGE_REQUEST_EVENT_TYPE"]
+	mr.Train = kind == "merge_train"
+	if kind == "merged_result" || mr.Train {
 		if mr.SourceCommit = env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"]; mr.SourceCommit == "" {
 			return nil, incomplete("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")
 		}

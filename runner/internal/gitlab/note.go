@@ -11,9 +11,13 @@ import (
 	api "github.com/xanzy/go-gitlab"
 )
 
-// NoteLimit is the most bytes that [Client.UpsertNote] can post: GitLab's
-// million characters, less room for the marker.
-const NoteLimit = 1_000_000 - 200
+const (
+	// NoteLimit is the most bytes that a note is given. GitLab takes a million
+	// characters, but shows nothing of a note that takes over 5 s to render.
+	NoteLimit = 200_000
+	// smallestNote is where halving a note that GitLab refuses ends.
+	smallestNote = 2_000
+)
 
 // ErrSuperseded reports that the note already shows something newer.
 var ErrSuperseded = errors.New("the note already shows a newer pipeline")
@@ -45,17 +49,27 @@ func readStamp(body string) (s Stamp) {
 	return s
 }
 
-// UpsertNote makes body our one note on a merge request. A note is ours if
-// the token's user wrote it and it starts with the marker, so a comment that
-// quotes it is never touched.
-func (c *Client) UpsertNote(ctx context.Context, project string, iid int, stamp Stamp, body string) error {
+// UpsertNote makes our one note on a merge request show the text that render
+// gives, in at most limit bytes. A note is ours if the token's user wrote it and
+// it starts with the marker, so a comment that quotes it is never touched.
+func (c *Client) UpsertNote(ctx context.Context, project string, iid int, stamp Stamp, render func(limit int) string) error {
 	user, err := c.userID(ctx)
 	if err != nil {
 		return err
 	}
 	t := thread{c, project, iid, user}
-	body = fmt.Sprintf(markerFormat, stamp.Pipeline, stamp.Commit, stamp.Minor) + body
+	for limit := NoteLimit; ; {
+		body := render(limit)
+		err := t.upsert(ctx, stamp, fmt.Sprintf(markerFormat, stamp.Pipeline, stamp.Commit, stamp.Minor)+body)
+		// An administrator can lower GitLab's limit.
+		limit = min(limit, len(body)) / 2
+		if !errors.Is(err, errBadRequest) || limit < smallestNote {
+			return err
+		}
+	}
+}
 
+func (t thread) upsert(ctx context.Context, stamp Stamp, body string) error {
 	// After a POST, answered or not, look again: it may have landed, and
 	// another job may have posted too.
 	var posted bool

@@ -46,6 +46,8 @@ type Redeploy struct {
 	// Targets are given while it is planned.
 	Targets []Target        `json:"targets,omitempty"`
 	Results []deploy.Result `json:"results,omitempty"`
+	// NotLookedAt are the projects that a plan without TFRUN_REDEPLOY_TOKEN could not list.
+	NotLookedAt []string `json:"not_looked_at,omitempty"`
 	// Error is what kept it from running.
 	Error *Problem `json:"error,omitempty"`
 }
@@ -91,6 +93,10 @@ func (r Redeploy) lead(q quote) string {
 		}
 	}
 	return "Services of " + q(r.Workspace) + ": " + strings.Join(counts, ", ") + "."
+}
+
+func (r Redeploy) notLookedAt() string {
+	return "Not looked at, because this job has no `TFRUN_REDEPLOY_TOKEN`: " + codeList(r.NotLookedAt) + "."
 }
 
 func spaced[T ~string](word T) string { return strings.ReplaceAll(string(word), "-", " ") }
@@ -141,6 +147,9 @@ func (r Redeploy) blocks() []block {
 		targets.entries = append(targets.entries, entry{"- " + t.describe(code) + "\n", rankError})
 	}
 	blocks = append(blocks, targets)
+	if len(r.NotLookedAt) > 0 {
+		blocks = append(blocks, paragraph(r.notLookedAt()))
+	}
 	if r.Error != nil {
 		blocks = append(blocks, problemBlock(*r.Error, ""))
 	}
@@ -192,6 +201,9 @@ func (c *Console) Redeploys(redeploys []Redeploy) {
 		c.line(c.out, bold, r.lead(Printable))
 		for _, t := range r.Targets {
 			c.Resultf("  %s", t.describe(Printable))
+		}
+		if len(r.NotLookedAt) > 0 {
+			c.Resultf("  %s", r.notLookedAt())
 		}
 		if r.Status == RedeployPlanned {
 			failed, _ := r.split()

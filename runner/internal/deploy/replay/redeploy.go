@@ -21,6 +21,8 @@ type run struct {
 	result deploy.Result
 	// awaited says what the run is waiting for, in case time runs out.
 	awaited string
+	// outdatedJob is a replay of ours that is still queued, but will never run.
+	outdatedJob int
 }
 
 // Redeploy implements [deploy.Target].
@@ -32,6 +34,7 @@ func (t *Target) Redeploy(ctx context.Context, s deploy.Service, o deploy.Order)
 	}
 	switch {
 	case err == nil:
+		r.result.Warnings = r.outdatedButtons(ctx)
 		return r.result
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		err = fault.Errorf("time ran out while waiting for %s", r.awaited).
@@ -144,13 +147,13 @@ func underWay(d gitlab.Deployment, last *gitlab.Deployment) bool {
 // a job for itself.
 func (r *run) quiet(ctx context.Context) (view, error) {
 	for start := time.Now(); ; {
-		now, err := r.look(ctx, 0)
+		now, err := r.look(ctx, r.outdatedJob)
 		if err != nil || now.busy == nil || r.DryRun || r.isOwn(now.busy) {
 			return now, err
 		}
 		r.point(now.busy)
 		r.awaited = "another deployment"
-		if err := pause(ctx, start); err != nil {
+		if err := r.pause(ctx, start); err != nil {
 			return view{}, err
 		}
 	}
@@ -170,6 +173,9 @@ func (r *run) replay(ctx context.Context, wanted, live *gitlab.Deployment) error
 	if job.Archived {
 		return fault.Errorf("its job is archived, and GitLab runs no archived job").Hintf(deployAfresh)
 	}
+	if job.Status == "skipped" {
+		return fault.Errorf("the newest attempt of its job was skipped, and GitLab retries no skipped job").Hintf(deployAfresh)
+	}
 	// Its turn may come long after the listing, and a replay would revive it.
 	environment, err := r.API.Environment(ctx, r.project, r.environment)
 	switch {
@@ -182,7 +188,7 @@ func (r *run) replay(ctx context.Context, wanted, live *gitlab.Deployment) error
 	}
 
 	startedTooSoon := !ended(job) && !job.StartedAt.IsZero() && job.StartedAt.Before(r.Since)
-	if ended(job) {
+	if ended(job) && job.Status != "manual" {
 		if job, err = r.API.Retry(ctx, r.project, job); errors.Is(err, gitlab.ErrNotRetryable) {
 			return fault.Errorf("GitLab will not retry its job, which may be archived or rejected").Hintf(deployAfresh)
 		} else if err != nil {
@@ -195,6 +201,9 @@ func (r *run) replay(ctx context.Context, wanted, live *gitlab.Deployment) error
 		return err
 	case job.Status == "success":
 		return r.confirm(ctx, job, live)
+	case job.Status == "manual":
+		r.result.StillOwed, r.result.Hint = true, "approve it in GitLab, then run its job or `tfrun redeploy`"
+		return r.conclude(deploy.Waiting, "its deployment waits for approval")
 	case job.FailureReason == "missing_dependency_failure":
 		return fault.Errorf("the artifacts that its job needs have expired").Hintf(deployAfresh)
 	default:

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,7 +36,7 @@ func newScene(t testing.TB) *scene {
 	return &scene{
 		GitLab: server, t: t, limits: deploy.Limits{Concurrency: 4, Timeout: 2 * time.Minute},
 		target: &Target{
-			API: client, Path: "acme/app", Environments: []string{"staging", "review/*"},
+			API: client, Path: "acme/app", Environments: []string{"staging", "review/*"}, firstPause: 50 * time.Millisecond,
 			IsOwn: func(p gitlab.Project) bool { return p.ID == runnertest.Project },
 		},
 	}
@@ -217,6 +218,89 @@ func TestAQueuedReplayIsWithdrawnForANewerDeployment(t *testing.T) {
 	s.expect(wait(), deploy.UpToDate, "new", "", "old")
 }
 
+func TestEveryQueuedStatusIsWithdrawn(t *testing.T) {
+	for _, status := range []string{"preparing", "waiting_for_resource", "waiting_for_callback"} {
+		s := newScene(t)
+		old := s.deploy(deployment{Commit: "old", HoldReplay: status})
+		wait := s.start(t.Context())
+		s.untilStatus(old, status)
+		newer := s.deploy(deployment{Commit: "new", Status: "running"})
+		s.untilStatus(old, "canceled")
+		s.SetStatus(newer, "success")
+		s.expect(wait(), deploy.UpToDate, "new", "", "old")
+	}
+}
+
+func TestAnOutdatedReplayCountsAsWithdrawn(t *testing.T) {
+	s := newScene(t)
+	old := s.deploy(deployment{Commit: "old", HoldReplay: "pending"})
+	wait := s.start(t.Context())
+	s.untilStatus(old, "pending")
+	s.deploy(deployment{Commit: "new"})
+	s.expect(wait(), deploy.UpToDate, "new", "", "old")
+}
+
+func TestATriggerReplayThatCannotBeWithdrawnIsUndone(t *testing.T) {
+	s := newScene(t)
+	old := s.deploy(deployment{Commit: "old", Trigger: true, HoldReplay: "pending"})
+	wait := s.start(t.Context())
+	s.untilStatus(old, "pending")
+	s.deploy(deployment{Commit: "new"})
+	s.until("it has tried to cancel", func() bool { return strings.Contains(strings.Join(s.Requests(), " "), "/cancel") })
+	s.SetStatus(old, "success")
+	s.expect(wait(), deploy.Redeployed, "new", "", "old", "new")
+}
+
+func TestAReplayWaitsForApprovalAndIsThenPlayed(t *testing.T) {
+	s := newScene(t)
+	job := s.deploy(deployment{Commit: "a", NeedsApproval: true})
+	for range 2 {
+		got := s.runAll(t.Context())[0]
+		s.expect(got, deploy.Waiting, "a", "waits for approval; approve it")
+		if got.Settled() || !strings.Contains(got.URL, "/-/jobs/") {
+			t.Errorf("got %+v, want it unsettled, with its job's address", got)
+		}
+	}
+	s.ApproveDeployment(job)
+	s.expect(s.runAll(t.Context())[0], deploy.Redeployed, "a", "", "a")
+}
+
+func TestASkippedJobIsNotRetried(t *testing.T) {
+	s := newScene(t)
+	job := s.deploy(deployment{Commit: "a", NeedsApproval: true})
+	s.runAll(t.Context())
+	s.SetStatus(job, "skipped")
+	s.expect(s.runAll(t.Context())[0], deploy.Failed, "a", "was skipped")
+}
+
+func TestADisabledManualJobIsNamed(t *testing.T) {
+	s := newScene(t)
+	expectWarning := func(want string) {
+		t.Helper()
+		if got := strings.Join(s.runAll(t.Context())[0].Warnings, ""); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("the warning is %q, want %q", got, want)
+		}
+	}
+	s.deploy(deployment{Commit: "passed-by", Status: "manual"})
+	s.deploy(deployment{Commit: "live"})
+	s.deploy(deployment{Commit: "live", Status: "manual"})
+	expectWarning("")
+
+	newer := s.deploy(deployment{Commit: "newer", Status: "manual"})
+	expectWarning("") // it came after that replay, and nothing is replayed now
+	s.apply()
+	s.order.DryRun = true
+	expectWarning("would disable the manual job of the newer commit newer")
+	s.order.DryRun = false
+	expectWarning(fmt.Sprintf("has disabled the manual job of the newer commit newer (%s/acme/app/-/jobs/%d)", s.URL, newer))
+	expectWarning("has disabled") // also after a job that died before it said so
+
+	project := s.target.places[deploy.Service{Project: "acme/app", Environment: "staging"}].project
+	if err := s.target.API.Play(t.Context(), project, gitlab.PipelineJob{ID: newer}); !errors.Is(err, gitlab.ErrForbidden) {
+		t.Errorf("playing the job gave %v, want it forbidden", err)
+	}
+}
+
 func TestADeploymentThatAReplayOvertookIsPutBack(t *testing.T) {
 	s := newScene(t)
 	old := s.deploy(deployment{Commit: "old", HoldReplay: "running"})
@@ -306,15 +390,15 @@ func TestNoMoreRunAtOnceThanAllowed(t *testing.T) {
 	}
 }
 
-// BenchmarkRedeploy reports the time for 100 one-second jobs, as a multiple of
+// BenchmarkRedeploy reports the time for 24 jobs of 20 seconds, as a multiple of
 // the least that the concurrency allows.
 func BenchmarkRedeploy(b *testing.B) {
-	const services, takes = 100, time.Second
-	for _, concurrency := range []int{8, 25} {
+	const services, takes = 24, 20 * time.Second
+	for _, concurrency := range []int{8, 24} {
 		b.Run(fmt.Sprint("concurrency-", concurrency), func(b *testing.B) {
 			s := newScene(b)
 			s.deployMany(services, takes)
-			s.limits.Concurrency = concurrency
+			s.limits.Concurrency, s.target.firstPause = concurrency, 0
 			for b.Loop() {
 				s.apply()
 				if results := s.runAll(b.Context()); len(s.Replays()) != services || results[0].Outcome != deploy.Redeployed {

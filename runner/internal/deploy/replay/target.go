@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
@@ -26,6 +27,7 @@ type API interface {
 	Deployments(ctx context.Context, project int, environment, status string, limit int) ([]gitlab.Deployment, error)
 	LatestAttempt(ctx context.Context, project int, job gitlab.PipelineJob) (gitlab.PipelineJob, error)
 	Retry(ctx context.Context, project int, job gitlab.PipelineJob) (gitlab.PipelineJob, error)
+	Play(ctx context.Context, project int, job gitlab.PipelineJob) error
 	Cancel(ctx context.Context, project int, job gitlab.PipelineJob) error
 }
 
@@ -42,7 +44,9 @@ type Target struct {
 	// OwnJob is the job that tfrun runs in, or 0.
 	OwnJob int64
 
-	places map[deploy.Service]place
+	// firstPause, if set, replaces [shortestPause].
+	firstPause time.Duration
+	places     map[deploy.Service]place
 }
 
 // place holds a service's IDs, which outlast a project's move.

@@ -1,0 +1,41 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+)
+
+// codeList names the first few items, and counts the rest.
+func codeList(items []string) string {
+	const most = 20
+	var shown []string
+	for _, item := range items[:min(len(items), most)] {
+		shown = append(shown, code(item))
+	}
+	if len(items) > most {
+		shown = append(shown, fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(shown, ", ")
+}
+
+// EditedFilesNotice says that a job's tracked files are not the commit's.
+func EditedFilesNotice(job string, paths []string) string {
+	return "In the " + job + " job, these files differ from the commit: " + codeList(paths) +
+		". Something changed them before tfrun started, such as a cache or a `before_script`."
+}
+
+// VariablesNotice says that an apply job's variables are not those that its plan was made with.
+func VariablesNotice(workspace string, names []string) string {
+	prefixed := make([]string, len(names))
+	for i, name := range names {
+		prefixed[i] = "TF_VAR_" + name
+	}
+	return "The plan for " + code(workspace) + " was made with other values of " + codeList(prefixed) + " than the apply has. " +
+		"The plan's values are used. If they are wrong, give the plan job the same environment and variables as the apply job, and plan again."
+}
+
+// OutdatedButtonNotice says that a retried job may have disabled a newer pipeline's manual job.
+func OutdatedButtonNotice(branch, tip string) string {
+	return "The branch " + code(branch) + " has moved on to " + short(tip) + ", and GitLab counts this job as a newer deployment. " +
+		"If that commit's apply job is still waiting, GitLab now refuses to start it as outdated. Run a new pipeline for " + code(branch) + "."
+}
