@@ -1,7 +1,10 @@
 include:
   - local: templates/tfrun.yml
     inputs:
-      image: $CI_REGISTRY_IMAGE:latest
+      # A Maintainer sets this CI/CD variable to the address, with its digest, that `publish image` prints.
+      # A tag would not do: every Developer can push to this project's registry.
+      image: $TFRUN_IMAGE
+      apply-needs: [test]
 
 # GitLab makes merge request pipelines only if this file itself asks for them.
 workflow:
@@ -27,7 +30,7 @@ test:
   rules:
     - if: $CI_PIPELINE_SOURCE != "schedule"
 
-# The other jobs run on this image, so a new project starts by pushing a tag.
+# The other jobs run on this image, so a new project starts by pushing a protected tag.
 publish image:
   stage: deploy
   needs: [test]
@@ -38,7 +41,7 @@ publish image:
   script:
     - printf %s "$CI_REGISTRY_PASSWORD" | buildah login --username "$CI_REGISTRY_USER" --password-stdin "$CI_REGISTRY"
     - buildah build --build-arg VERSION="$CI_COMMIT_TAG" --tag "$IMAGE" .
-    - buildah push "$IMAGE"
-    - buildah push "$IMAGE" "docker://$CI_REGISTRY_IMAGE:latest"
+    - buildah push --digestfile digest "$IMAGE"
+    - echo "To use this image, set TFRUN_IMAGE to $CI_REGISTRY_IMAGE@$(cat digest)"
   rules:
-    - if: $CI_COMMIT_TAG
+    - if: $CI_COMMIT_TAG && $CI_COMMIT_REF_PROTECTED == "true"

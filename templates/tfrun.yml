@@ -2,7 +2,7 @@
 spec:
   inputs:
     image:
-      description: An image with tfrun, git and a shell.
+      description: An image with tfrun, git and a shell. Pin it by digest, since it gets production's credentials.
       type: string
     long-lived-branches:
       description: A regular expression for the branches that own workspaces in tfrun.yaml.
@@ -17,18 +17,40 @@ spec:
       description: The stage of the jobs that change something.
       type: string
       default: deploy
+    plan-needs:
+      description: Jobs of your own that the plan waits for, written as in `needs`.
+      type: array
+      default: []
+    apply-needs:
+      description: Jobs of your own, such as tests, that must pass before the apply can be run.
+      type: array
+      default: []
     reviews:
       description: Whether merge requests can have a review environment.
       type: boolean
       default: true
     review-auto-stop-in:
-      description: How long a review environment lives after its last deployment.
+      description: How long a review environment lives after its last deployment or plan.
       type: string
       default: 3 days
+    emergency-apply:
+      description: Whether there is a second button, which applies in spite of shut gates.
+      type: boolean
+      default: true
     parallel:
-      description: How many jobs share the planning. With more than 1, the plan job joins their shares.
+      description: How many jobs share the planning, up to 50. With more than 1, the plan job joins their shares.
       type: number
       default: 1
+    timeout:
+      description: How long each job may run. Google refuses the ID token of a job that may run over 24 hours.
+      type: string
+      default: 3h
+    cache:
+      description: >-
+        Whether to cache providers. A cache lets other branches write files into production's jobs,
+        so turn it on only if everyone who can push a branch is trusted with production.
+      type: boolean
+      default: false
     audience:
       description: The audience of the jobs' ID token, for the identity in tfrun.yaml.
       type: string
@@ -36,23 +58,68 @@ spec:
 ---
 .tfrun:
   image: $[[ inputs.image ]]
+  timeout: $[[ inputs.timeout ]]
   # Even a plan holds a lock, which a cancelled job can leave behind.
   interruptible: false
   id_tokens:
     TFRUN_ID_TOKEN:
       aud: $[[ inputs.audience ]]
+  # An empty list also keeps out your `default: cache`.
+  cache: []
+
+.tfrun-cache-false:
+  cache: []
+
+.tfrun-cache-true:
   cache:
     key: tfrun-providers
     paths: [.tfrun/plugins/]
 
 .tfrun-report:
+  extends: [.tfrun, '.tfrun-cache-$[[ inputs.cache ]]']
   artifacts:
     when: always
     paths: [.tfrun/out/]
 
-.tfrun-review:
-  extends: .tfrun
+# The artifacts of a job that changes something may hold the only copy of a state.
+.tfrun-change:
+  extends: .tfrun-report
   stage: $[[ inputs.apply-stage ]]
+  artifacts:
+    expire_in: 1 year
+
+# A plan has the environment of its apply, so that both get the same scoped variables.
+.tfrun-plan:
+  extends: .tfrun-report
+  stage: $[[ inputs.plan-stage ]]
+  environment:
+    name: $TFRUN_ENVIRONMENT
+    action: prepare
+
+.tfrun-plan-rules:
+  rules:
+    - if: >-
+        $CI_PIPELINE_SOURCE == "merge_request_event" && "$[[ inputs.reviews ]]" == "true" &&
+        $CI_MERGE_REQUEST_SOURCE_BRANCH_NAME !~ $[[ inputs.long-lived-branches ]] &&
+        $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+      variables:
+        TFRUN_ENVIRONMENT: review/$CI_MERGE_REQUEST_IID
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      variables:
+        TFRUN_ENVIRONMENT: tfrun/plan
+    - if: $CI_PIPELINE_SOURCE != "schedule" && $CI_COMMIT_BRANCH =~ $[[ inputs.long-lived-branches ]]
+      variables:
+        TFRUN_ENVIRONMENT: $CI_COMMIT_BRANCH
+
+.tfrun-apply:
+  extends: .tfrun-change
+  # It has no on_stop: a merge can stop an environment, and that must destroy nothing.
+  environment:
+    name: $CI_COMMIT_BRANCH
+  resource_group: $CI_COMMIT_BRANCH
+
+.tfrun-review:
+  extends: .tfrun-change
   resource_group: review/$CI_COMMIT_REF_SLUG
   rules:
     - if: $CI_PIPELINE_SOURCE != "merge_request_event" || "$[[ inputs.reviews ]]" != "true"
@@ -66,56 +133,62 @@ spec:
       allow_failure: true
 
 .tfrun-schedule:
-  extends: .tfrun
   needs: []
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
 
 tfrun plan share:
-  extends: [.tfrun, .tfrun-report]
-  stage: $[[ inputs.plan-stage ]]
+  extends: .tfrun-plan
   parallel: $[[ inputs.parallel ]]
+  needs: $[[ inputs.plan-needs ]]
   script: [tfrun plan]
+  # The plan job still runs after a failed share, says what failed, and fails in its place.
+  allow_failure: true
   rules:
     - if: '"$[[ inputs.parallel ]]" == "1"'
       when: never
-    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-    - if: $CI_PIPELINE_SOURCE != "schedule" && $CI_COMMIT_BRANCH =~ $[[ inputs.long-lived-branches ]]
+    - !reference [.tfrun-plan-rules, rules]
 
 tfrun plan:
-  extends: [.tfrun, .tfrun-report]
-  stage: $[[ inputs.plan-stage ]]
-  script: ['tfrun plan ${TFRUN_JOIN:+--join}']
+  extends: [.tfrun-plan, .tfrun-plan-rules]
+  # GitLab renames a parallel job, and follows the new names here but not in a rule's `needs`.
+  needs:
+    - {job: tfrun plan share, optional: true}
+    - $[[ inputs.plan-needs ]]
+  script:
+    - if [ "$[[ inputs.parallel ]]" = 1 ]; then tfrun plan; else tfrun plan --join; fi
   artifacts:
     reports:
       terraform: .tfrun/out/terraform.json
-  rules:
-    - if: $CI_PIPELINE_SOURCE != "merge_request_event" && ($CI_PIPELINE_SOURCE == "schedule" || $CI_COMMIT_BRANCH == null || $CI_COMMIT_BRANCH !~ $[[ inputs.long-lived-branches ]])
-      when: never
-    # It runs after a failed share too, so that the note says what failed.
-    - if: '"$[[ inputs.parallel ]]" != "1"'
-      needs: [tfrun plan share]
-      variables: {TFRUN_JOIN: "true"}
-      when: always
-    - when: on_success
 
 tfrun apply:
-  extends: [.tfrun, .tfrun-report]
-  stage: $[[ inputs.apply-stage ]]
-  needs: [tfrun plan]
-  # In an emergency, set that variable as you run the job.
+  extends: .tfrun-apply
+  needs:
+    - tfrun plan
+    - $[[ inputs.apply-needs ]]
   script: ['tfrun apply ${TFRUN_BREAK_GLASS:+"--break-glass=$TFRUN_BREAK_GLASS"}']
   manual_confirmation: Apply the plan that this pipeline saved?
-  # It has no on_stop: a merge can stop an environment, and that must destroy nothing.
-  environment:
-    name: $CI_COMMIT_BRANCH
-  resource_group: $CI_COMMIT_BRANCH
   rules:
     - if: $CI_PIPELINE_SOURCE != "schedule" && $CI_COMMIT_BRANCH =~ $[[ inputs.long-lived-branches ]]
       when: manual
 
+# This needs no job variable, which GitLab can forbid.
+emergency tfrun apply:
+  extends: .tfrun-apply
+  # Not in the apply's stage, where "Run all manual" would start both.
+  stage: .post
+  needs: [tfrun plan]
+  script: ['tfrun apply --break-glass "${TFRUN_BREAK_GLASS:-emergency apply of: $CI_COMMIT_TITLE}"']
+  manual_confirmation: Apply the saved plan even if its gates are shut? The history will show that you did.
+  rules:
+    - if: '"$[[ inputs.emergency-apply ]]" != "true"'
+      when: never
+    - if: $CI_PIPELINE_SOURCE != "schedule" && $CI_COMMIT_BRANCH =~ $[[ inputs.long-lived-branches ]]
+      when: manual
+      allow_failure: true
+
 tfrun deploy review:
-  extends: [.tfrun-review, .tfrun-report]
+  extends: .tfrun-review
   needs: [tfrun plan]
   script: [tfrun apply]
   environment:
@@ -125,7 +198,7 @@ tfrun deploy review:
 
 # A merge request pipeline can fetch its code even after the branch is deleted.
 tfrun stop review:
-  extends: [.tfrun-review, .tfrun-report]
+  extends: .tfrun-review
   needs: []
   script: [tfrun destroy]
   environment:
@@ -134,7 +207,7 @@ tfrun stop review:
 
 # The environments' names end up in the ID token, where IAM tells these two apart.
 tfrun drift:
-  extends: .tfrun-schedule
+  extends: [.tfrun, '.tfrun-cache-$[[ inputs.cache ]]', .tfrun-schedule]
   stage: $[[ inputs.plan-stage ]]
   script: [tfrun drift]
   environment:
@@ -142,7 +215,7 @@ tfrun drift:
     action: verify
 
 tfrun gc:
-  extends: .tfrun-schedule
+  extends: [.tfrun, .tfrun-schedule]
   stage: $[[ inputs.apply-stage ]]
   script: [tfrun gc --yes]
   resource_group: tfrun/gc
