@@ -17,36 +17,39 @@ locals {
     }
   }
 
-  # Each instance name, as services/* form it, and the deployer it belongs to.
-  instances = {
-    for pair in setproduct(var.services, local.environments) : "${pair[0]}-${pair[1]}" => "deployer-${pair[1]}"
+  # For each deployer and group of services, the instances' names as services/* form them.
+  instance_groups = {
+    for pair in setproduct(keys(local.service_groups), local.environments) : "${pair[0]}-${pair[1]}" => {
+      deployer  = "deployer-${pair[1]}"
+      instances = formatlist("%s-${pair[1]}", local.service_groups[pair[0]])
+    }
   }
 
   sql_bindings = {
-    for instance, deployer in local.instances : "${deployer} ${instance} sql" => {
-      service_account = deployer
+    for name, group in local.instance_groups : "${group.deployer} ${name} sql" => {
+      service_account = group.deployer
 
       # The smallest predefined role that can look an instance up.
       role = "roles/cloudsql.client"
       condition = {
-        title = "${instance} instances"
-        expression = format(
-          "resource.service == 'sqladmin.googleapis.com' && (resource.name == '%[1]s' || resource.name == '%[1]s-replica')",
-          "projects/${var.project_id}/instances/${instance}",
-        )
+        title = "instances of the ${name} group"
+        expression = format("resource.service == 'sqladmin.googleapis.com' && (%s)", join(" || ", [
+          for instance in group.instances :
+          format("resource.name == '%[1]s' || resource.name == '%[1]s-replica'", "projects/${var.project_id}/instances/${instance}")
+        ]))
       }
     }
   }
 
   password_bindings = {
-    for instance, deployer in local.instances : "${deployer} ${instance} password" => {
-      service_account = deployer
+    for name, group in local.instance_groups : "${group.deployer} ${name} password" => {
+      service_account = group.deployer
       role            = "roles/secretmanager.secretAccessor"
       condition = {
-        title = "${instance} database password"
+        title = "database passwords of the ${name} group"
 
         # A secret's full name holds the project number, which only an API call could supply.
-        expression = "resource.name.extract('/secrets/{secret}/versions/') == '${instance}-db-password'"
+        expression = join(" || ", formatlist("resource.name.extract('/secrets/{secret}/versions/') == '%s-db-password'", group.instances))
       }
     }
   }

@@ -101,46 +101,54 @@ locals {
     }
   ]...)
 
-  # For each account and service, how the names of its resources start.
+  # Four services fit in one condition's 12 operators. A group goes by its first.
+  service_groups = { for group in chunklist(sort(var.services), 4) : group[0] => group }
+
+  # For each account and group of services, how the names of its resources start.
   fences = flatten([
     for id, identity in local.identities : [
-      for service in var.services : {
+      for group, services in local.service_groups : {
         account = id
         writes  = identity.writes
-        service = service
+        group   = group
         prefixes = [
-          for workspace in identity.workspaces :
-          workspace == "review" ? "${service}-review-" : "${service}-${workspace}" if workspace != "project"
+          for pair in setproduct(services, identity.workspaces) :
+          pair[1] == "review" ? "${pair[0]}-review-" : "${pair[0]}-${pair[1]}" if pair[1] != "project"
         ]
       }
     ] if identity.workspaces != ["project"]
   ])
 
+  # The start of a secret's name is tested apart. extract() stops at the first
+  # -db-password, which can be part of a review's name.
+  is_password = [
+    for fence in local.fences : format(
+      "resource.name.extract('/secrets/{name}-db-password') != '' && (%s)",
+      join(" || ", formatlist("resource.name.extract('/secrets/{name}').startsWith('%s')", fence.prefixes)),
+    )
+  ]
+
   owner_bindings = {
-    for fence in local.fences : "${fence.account} ${fence.service} resources" => {
+    for index, fence in local.fences : "${fence.account} ${fence.group} resources" => {
       service_account = fence.account
       role            = local.role.tfrunServiceOwner
       condition = {
-        title = "${one(fence.prefixes)}* resources"
-        expression = join(" || ", [
-          for template in ["/clusters/{name}", "/instances/{name}", "/secrets/{name}-db-password"] :
-          "resource.name.extract('${template}').startsWith('${one(fence.prefixes)}')"
-        ])
+        title = "resources of the ${fence.group} group"
+        expression = join(" || ", concat(
+          formatlist("resource.name.extract('/clusters/{name}').startsWith('%s')", fence.prefixes),
+          formatlist("resource.name.extract('/instances/{name}').startsWith('%s')", fence.prefixes),
+          ["(${local.is_password[index]})"],
+        ))
       }
     } if fence.writes
   }
 
   # A refresh reads the password. So can whoever reads the state.
   password_reader_bindings = {
-    for fence in local.fences : "${fence.account} ${fence.service} password" => {
+    for index, fence in local.fences : "${fence.account} ${fence.group} password" => {
       service_account = fence.account
       role            = "roles/secretmanager.secretAccessor"
-      condition = {
-        title = "${fence.service} database password"
-        expression = join(" || ", [
-          for prefix in fence.prefixes : "resource.name.extract('/secrets/{name}-db-password').startsWith('${prefix}')"
-        ])
-      }
+      condition       = { title = "database passwords of the ${fence.group} group", expression = local.is_password[index] }
     } if !fence.writes
   }
 

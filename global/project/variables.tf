@@ -21,8 +21,8 @@ variable "services" {
   }
 
   validation {
-    condition     = length(var.services) <= 20
-    error_message = "IAM allows 20 conditional bindings of one role to one account, so at most 20 services fit."
+    condition     = length(var.services) <= 36
+    error_message = "Every four services take 11 conditional bindings, and Google advises at most 100 in a project, so 36 services fit. Give the others a project of their own."
   }
 
   validation {
@@ -97,6 +97,69 @@ variable "saved_plan_days" {
   validation {
     condition     = var.saved_plan_days >= 1 && floor(var.saved_plan_days) == var.saved_plan_days
     error_message = "Give a whole number of days, at least 1."
+  }
+}
+
+variable "soft_delete_days" {
+  description = "Days for which a deleted version of any object can be restored, and cannot be purged. With null the bucket keeps its setting, which for a new one is 7."
+  type        = number
+  default     = null
+
+  validation {
+    condition     = var.soft_delete_days == null ? true : contains(concat([0], range(7, 91)), var.soft_delete_days)
+    error_message = "Give a whole number of days from 7 to 90, or 0 to turn soft delete off."
+  }
+}
+
+variable "existing_states" {
+  description = "States that are not named after their workspace, such as envs/prod/default.tfstate, and the workspace that owns each."
+  type        = map(string)
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for state in keys(var.existing_states) : can(regex(local.state_name, state)) && !startswith(state, "tfrun/")])
+    error_message = "Name each state as its object in the bucket, such as envs/prod/default.tfstate: in letters, digits and . _ / -, and not under tfrun/."
+  }
+
+  validation {
+    condition     = alltrue([for owner in var.existing_states : contains(local.long_lived_workspaces, owner)])
+    error_message = "The owner of a state must be project, production or staging."
+  }
+
+  validation {
+    condition = alltrue([
+      for state, owner in var.existing_states :
+      basename(state) == "${owner}.tfstate" || !can(regex("^(project|production|staging|review-.*)\\.tfstate$", basename(state)))
+    ])
+    error_message = "A state called project, production, staging or review-* is open to that workspace's accounts under every prefix, so it cannot have another owner. Move it to a Terraform workspace of another name."
+  }
+
+  validation {
+    condition     = length(var.existing_states) <= 100
+    error_message = "At most 100 states fit in IAM's limits on bindings. Move the others to Terraform workspaces named after their owners."
+  }
+}
+
+variable "shared_states" {
+  description = "States that stacks read through terraform_remote_state, and the workspaces whose accounts may read each. A reader sees the whole state, not only its outputs."
+  type        = map(set(string))
+  default     = { "global/project/project.tfstate" = ["production", "staging", "review"] }
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for state in keys(var.shared_states) : can(regex(local.state_name, state)) && !startswith(state, "tfrun/")])
+    error_message = "Name each state as its object in the bucket, such as global/dns/project.tfstate: in letters, digits and . _ / -, and not under tfrun/."
+  }
+
+  validation {
+    condition     = alltrue([for readers in var.shared_states : length(setsubtract(readers, concat(local.long_lived_workspaces, ["review"]))) == 0])
+    error_message = "The readers of a state must be among project, production, staging and review."
+  }
+
+  validation {
+    condition     = length(var.shared_states) <= 13
+    error_message = "At most 13 states fit in one IAM condition. Gather the outputs that others need in fewer stacks."
   }
 }
 

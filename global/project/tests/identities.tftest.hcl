@@ -36,9 +36,22 @@ run "keeps_state_private_and_expires_only_plans" {
   assert {
     condition = [
       for rule in google_storage_bucket.state.lifecycle_rule :
-      "${one(rule.action).type} ${one(rule.condition).with_state} ${join(",", one(rule.condition).matches_suffix)}"
-    ] == ["Delete ANY /tfplan.zip", "Delete ANY /preview.json", "Delete ARCHIVED .tflock"]
-    error_message = "Only saved plans, previews and released locks may expire."
+      "${one(rule.action).type} ${one(rule.condition).with_state} ${join(",", coalesce(one(rule.condition).matches_prefix, []))}*${join(",", coalesce(one(rule.condition).matches_suffix, []))}"
+    ] == ["Delete ANY tfrun/*/tfplan.zip", "Delete ANY tfrun/*/preview.json", "Delete ARCHIVED *.tflock", "Delete ARCHIVED tfrun/*"]
+    error_message = "Only saved plans, previews, released locks and old versions of records may expire."
+  }
+}
+
+run "sets_soft_delete" {
+  command = plan
+
+  variables {
+    soft_delete_days = 30
+  }
+
+  assert {
+    condition     = google_storage_bucket.state.soft_delete_policy[0].retention_duration_seconds == 2592000
+    error_message = "The bucket must keep deleted versions for the days given."
   }
 }
 
@@ -116,11 +129,11 @@ run "fences_the_bucket" {
         if grant.role == "roles/storage.objectUser" && startswith(grant.member, "serviceAccount:tfrun-${account}@")
         ]) == toset([
         "!startsWith('tfrun/') && (extract('/review-{tail}').endsWith('.tfstate') || extract('/review-{tail}').endsWith('.tflock')) && extract('/review-{folder}/') == '' && !extract('/review-{tail}').startsWith('/')",
-        "startsWith('tfrun/review-') && extract('/project.tf{kind}') == '' && extract('/production.tf{kind}') == '' && extract('/staging.tf{kind}') == ''",
+        "startsWith('tfrun/review-') && extract('/project.tf{kind}') == '' && extract('/production.tf{kind}') == '' && extract('/staging.tf{kind}') == '' && !(endsWith('.1.json') || endsWith('.2.json'))",
         "!startsWith('tfrun/') && endsWith('/default.tflock')",
       ])
     ])
-    error_message = "Reviews and gc may replace only review state, review records and the default lock."
+    error_message = "Reviews and gc may replace only review state, review records other than history, and the default lock."
   }
 
   assert {
@@ -132,8 +145,9 @@ run "fences_the_bucket" {
       "!startsWith('tfrun/') && (endsWith('/staging.tfstate') || endsWith('/staging.tflock'))",
       "startsWith('tfrun/staging/') && extract('/project.tf{kind}') == '' && extract('/production.tf{kind}') == '' && !endsWith('/tfplan.zip')",
       "startsWith('tfrun/staging/previews/') && endsWith('/preview.json')",
+      "resource.name == 'global/project/project.tfstate'",
     ])
-    error_message = "Staging's reader may read staging's state, lock and records, and add previews. It may read no saved plan."
+    error_message = "Staging's reader may read staging's state, lock and records and the shared state, and add previews. It may read no saved plan."
   }
 
   assert {
@@ -185,7 +199,7 @@ run "fences_the_project" {
     condition = compact(module.iam.grants["tfrun-gc"][*].condition) == tolist([join(" || ", [
       "resource.name.extract('/clusters/{name}').startsWith('comments-review-')",
       "resource.name.extract('/instances/{name}').startsWith('comments-review-')",
-      "resource.name.extract('/secrets/{name}-db-password').startsWith('comments-review-')",
+      "(resource.name.extract('/secrets/{name}-db-password') != '' && (resource.name.extract('/secrets/{name}').startsWith('comments-review-')))",
     ])])
     error_message = "gc must be held to the names of reviews."
   }

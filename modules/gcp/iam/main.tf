@@ -44,6 +44,11 @@ resource "google_project_iam_member" "this" {
     }
   }
 
+  # A new condition replaces the binding. Its holder keeps access meanwhile.
+  lifecycle {
+    create_before_destroy = true
+  }
+
   # A binding names a custom role as text.
   depends_on = [google_project_iam_custom_role.this]
 }
