@@ -21,6 +21,9 @@ const (
 
 // GCS is fake-gcs-server behind a proxy that adds the rules it lacks: access
 // control, and the precondition on a delete.
+//
+// A bucket may hold iam-plan.json, the JSON of a Terraform plan. The accounts
+// from [STS] can then do there just what that plan's bindings allow.
 type GCS struct {
 	*fakestorage.Server
 	Traffic
@@ -30,6 +33,8 @@ type GCS struct {
 	proxy *httptest.Server
 	// writes makes a delete's check and its effect one step.
 	writes sync.Mutex
+	// policies holds an [iam.Policy] for each text of a plan.
+	policies sync.Map
 }
 
 // NewGCS starts a server on loopback, with the given empty buckets.
@@ -65,27 +70,21 @@ func (g *GCS) Env() []string {
 }
 
 func (g *GCS) serve(w http.ResponseWriter, r *http.Request) {
-	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if account, ok := strings.CutPrefix(token, accountToken); ok {
-		if token = WriterToken; account == "tfrun-drift" || strings.HasSuffix(account, "-read") {
-			token = ReaderToken
-		}
-		// As global/project has it, a reader may add previews and replace none.
-		query := r.URL.Query()
-		if strings.HasSuffix(account, "-read") && strings.Contains(query.Get("name"), "/previews/") && query.Get("ifGenerationMatch") == "0" {
-			token = WriterToken
-		}
-	}
-	reading := r.Method == http.MethodGet || r.Method == http.MethodHead
-	if !reading {
+	if !reads(r) {
 		g.writes.Lock()
 		defer g.writes.Unlock()
 	}
-	switch {
-	case token != WriterToken && token != ReaderToken:
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token != WriterToken && token != ReaderToken && !strings.HasPrefix(token, accountToken) {
 		googleError(w, http.StatusUnauthorized, "required", "Invalid Credentials")
-	case token == ReaderToken && !reading:
-		googleError(w, http.StatusForbidden, "forbidden", "The caller does not have storage.objects.create access.")
+		return
+	}
+	missing, err := g.missingPermission(token, r)
+	switch {
+	case err != nil:
+		googleError(w, http.StatusBadRequest, "invalid", err.Error())
+	case missing != "":
+		googleError(w, http.StatusForbidden, "forbidden", "The caller does not have "+missing+" access.")
 	case r.Method == http.MethodDelete && !g.mayDelete(r):
 		googleError(w, http.StatusPreconditionFailed, "conditionNotMet", "At least one of the pre-conditions you specified did not hold.")
 	default:
@@ -95,8 +94,7 @@ func (g *GCS) serve(w http.ResponseWriter, r *http.Request) {
 
 func (g *GCS) mayDelete(r *http.Request) bool {
 	expected := r.URL.Query().Get("ifGenerationMatch")
-	bucket, name, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/storage/v1/b/"), "/o/")
-	object, err := g.GetObject(bucket, name)
+	object, err := g.GetObject(subject(r))
 	return expected == "" || err != nil || expected == strconv.FormatInt(object.Generation, 10)
 }
 
