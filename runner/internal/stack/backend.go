@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
@@ -13,7 +14,8 @@ import (
 
 // Backend is a stack's backend block.
 type Backend struct {
-	// Settings holds the block's literal arguments that tfrun reads.
+	// Settings holds the block's literal arguments that tfrun reads. A list
+	// has commas between its items.
 	Settings map[string]string
 
 	kind  string
@@ -29,6 +31,8 @@ var credentialSettings = [][2]string{
 	{"credentials", "GOOGLE_BACKEND_CREDENTIALS"},
 	{"encryption_key", "GOOGLE_ENCRYPTION_KEY"},
 }
+
+const delegatesSetting = "impersonate_service_account_delegates"
 
 func readBackend(block *hcl.Block) *Backend {
 	b := &Backend{
@@ -58,7 +62,22 @@ func readBackend(block *hcl.Block) *Backend {
 			b.unusable = fault.Errorf("%s: the backend's %s is computed", b.place, name).Hintf("write it as a plain string, or leave it out")
 		}
 	}
+	if expr := attribute(block.Body, delegatesSetting); expr != nil {
+		delegates, ok := literalList(expr)
+		if !ok {
+			b.unusable = fault.Errorf("%s: the backend's %s is computed", b.place, delegatesSetting).
+				Hintf("write it as a list of plain strings, or leave it out")
+		}
+		b.Settings[delegatesSetting] = strings.Join(delegates, ",")
+	}
 	return b
+}
+
+// literalList returns the items of expr as text, if they need nothing to evaluate.
+func literalList(expr hcl.Expression) ([]string, bool) {
+	var items []string
+	diags := gohcl.DecodeExpression(expr, &hcl.EvalContext{}, &items)
+	return items, !diags.HasErrors()
 }
 
 // Usable tells whether tfrun can work with the block, given a bucket.

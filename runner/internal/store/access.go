@@ -28,8 +28,10 @@ const credentialsHint = "run `gcloud auth application-default login`, " +
 // Access is how to reach a bucket.
 type Access struct {
 	token, credentials, impersonate string
-	endpoint                        string
-	encryptionKey, kmsKey           string
+	// delegates has commas between its accounts, which keeps Access comparable.
+	delegates             string
+	endpoint              string
+	encryptionKey, kmsKey string
 	// emulated follows the Google library, which then sends no credentials.
 	emulated bool
 }
@@ -42,6 +44,7 @@ func AccessFor(backend, env map[string]string) Access {
 		credentials: cmp.Or(env["GOOGLE_BACKEND_CREDENTIALS"], env["GOOGLE_CREDENTIALS"]),
 		impersonate: cmp.Or(backend["impersonate_service_account"],
 			env["GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT"], env["GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"]),
+		delegates: backend["impersonate_service_account_delegates"],
 		endpoint: cmp.Or(backend["storage_custom_endpoint"],
 			env["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT"], env["GOOGLE_STORAGE_CUSTOM_ENDPOINT"]),
 		encryptionKey: env["GOOGLE_ENCRYPTION_KEY"],
@@ -121,8 +124,11 @@ func (a Access) identity(ctx context.Context, scopes ...string) ([]option.Client
 	if a.impersonate == "" {
 		return options, nil
 	}
-	source, err := impersonate.CredentialsTokenSource(ctx,
-		impersonate.CredentialsConfig{TargetPrincipal: a.impersonate, Scopes: scopes}, options...)
+	config := impersonate.CredentialsConfig{TargetPrincipal: a.impersonate, Scopes: scopes}
+	if a.delegates != "" {
+		config.Delegates = strings.Split(a.delegates, ",")
+	}
+	source, err := impersonate.CredentialsTokenSource(ctx, config, options...)
 	if err != nil {
 		return nil, fault.Errorf("impersonating %s: %w", a.impersonate, err).Hintf(credentialsHint)
 	}

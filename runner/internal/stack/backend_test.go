@@ -1,0 +1,20 @@
+package stack
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestDelegatesAreReadUnlessComputed(t *testing.T) {
+	withDelegates := func(value string) *Stack {
+		return load(t, tree(t, "-- s/app/main.tf --\nterraform {\n  backend \"gcs\" { "+delegatesSetting+" = "+value+" }\n}\n"), true)
+	}
+	for value, want := range map[string]string{`["a@p", "b@p"]`: "a@p,b@p", `[]`: "", `null`: ""} {
+		if b := withDelegates(value).Backend; !b.Usable() || b.Settings[delegatesSetting] != want {
+			t.Errorf("%s: got %+v, want %q", value, b, want)
+		}
+	}
+	if _, err := withDelegates(`["a@p", var.next]`).Locate("b"); err == nil || !strings.Contains(err.Error(), delegatesSetting+" is computed") {
+		t.Errorf("a computed delegate gives %v", err)
+	}
+}
