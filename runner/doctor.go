@@ -31,9 +31,7 @@ func (r *Runner) Doctor(ctx context.Context, o CheckOptions) error {
 			if u.broken != nil {
 				continue
 			}
-			if engine, err := r.engine(ctx, u.config, u.stack, ""); found.passes(err) {
-				found.ok("the engine is %s %s, at %s", engine.Name, engine.Version, engine.Path)
-			}
+			r.examineEngine(ctx, u, &found)
 			if u.backend.Type == tfstate.GCS && found.passes(r.connect(ctx, work, []*unit{u})) {
 				r.examineBucket(ctx, work, u, &found)
 				r.examineState(ctx, u, &found)
@@ -52,6 +50,17 @@ func (r *Runner) Doctor(ctx context.Context, o CheckOptions) error {
 		}
 	}
 	return r.showFindings(found, o.JSON)
+}
+
+func (r *Runner) examineEngine(ctx context.Context, u *unit, found *findings) {
+	engine, err := r.engine(ctx, u.config, u.stack, "")
+	if !found.passes(err) {
+		return
+	}
+	found.ok("the engine is %s %s, at %s", engine.Name, engine.Version, engine.Path)
+	if err := engine.KnownFault(); err != nil {
+		found.add(report.Warning, fault.Hint(err), "%s", err)
+	}
 }
 
 func (r *Runner) examineBucket(ctx context.Context, work *workdir.Dir, u *unit, found *findings) {

@@ -55,6 +55,30 @@ func (e Engine) takesVariablesAtApply() bool {
 	return version.Must(version.NewVersion(e.Version)).Core().GreaterThanOrEqual(since)
 }
 
+// KnownFault returns what is known to go wrong with this version, or nil.
+// tfrun runs it all the same.
+func (e Engine) KnownFault() error {
+	if e.Name != terraformName {
+		return nil
+	}
+	v := version.Must(version.NewVersion(e.Version)).Core()
+	within := func(constraint string) bool {
+		return version.MustConstraints(version.NewConstraint(constraint)).Check(v)
+	}
+	const savesLate = "saves the state only when an apply ends, so a killed job loses track of all that it made"
+	const useNewer = "use Terraform 1.5 or later"
+	switch {
+	case within("< 1.4"):
+		return fault.Errorf("terraform %s %s; its gcs backend also lacks KMS keys, custom endpoints and GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT", e.Version, savesLate).
+			Hintf(useNewer)
+	case within("< 1.5"):
+		return fault.Errorf("terraform %s %s", e.Version, savesLate).Hintf(useNewer)
+	case within(">= 1.10.0, < 1.10.2"):
+		return fault.Errorf("terraform %s can misread variables when it applies a saved plan", e.Version).Hintf("use Terraform 1.10.2 or later")
+	}
+	return nil
+}
+
 // VersionFile names the file in which version managers pin the engine.
 func VersionFile(engine string) string {
 	if engine == tofuName {
