@@ -187,8 +187,10 @@ func (r *Runner) checkPlan(ctx context.Context, origin record.Origin, s *step) e
 	if err := r.checkEngine(ctx, s); err != nil {
 		return err
 	}
-	_, err = r.checkState(ctx, s)
-	return err
+	if _, err = r.checkState(ctx, s); err != nil || !s.saved.HasChanges {
+		return err
+	}
+	return s.checkMaySave(ctx)
 }
 
 func (r *Runner) checkEngine(ctx context.Context, s *step) (err error) {

@@ -110,19 +110,28 @@ func (r *Runner) liveLock(ctx context.Context, u *unit, keys []string) *heldLock
 }
 
 // checkMayLock finds out whether the bucket would let the engine lock a
-// state. OpenTofu 1.11, when denied, retries forever and ignores
-// interrupts. The write expects a generation that no object has, so it fails
-// either way and changes nothing.
+// state. OpenTofu 1.11, when denied, retries forever and ignores interrupts.
 func (u *unit) checkMayLock(ctx context.Context, backend tfstate.Backend) error {
 	if u.backend.Type != tfstate.GCS {
 		return nil
 	}
-	const impossible store.Generation = 1
-	_, err := u.locks.Put(ctx, backend.LockKey(u.workspace), nil, impossible)
-	if errors.Is(err, store.ErrConflict) {
+	return store.CheckMayWrite(ctx, u.locks, backend.LockKey(u.workspace))
+}
+
+// checkMaySave finds out whether the bucket would let an apply replace the
+// state. The right to lock it does not imply that.
+func (u *unit) checkMaySave(ctx context.Context) error {
+	if u.backend.Type != tfstate.GCS {
 		return nil
 	}
-	return err
+	err := u.checkMayLock(ctx, u.backend)
+	if err == nil {
+		err = store.CheckMayWrite(ctx, u.states, u.backend.StateKey(u.workspace))
+	}
+	if err != nil {
+		return fmt.Errorf("not started, because the new state could not be saved: %w", u.explainDenied(err))
+	}
+	return nil
 }
 
 // A heldLock is a state's lock, and the generation of its object.

@@ -19,7 +19,8 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
 )
 
-const defaultStateHint = "if those are this workspace's, set `state_workspace: default` for it in tfrun.yaml"
+const defaultStateHint = "if those are this workspace's, set `state_workspace: default` for it in tfrun.yaml; " +
+	"the keyless accounts also need that state under existing_states in global/project"
 
 // A task is the planning of one unit, and its result.
 type task struct {

@@ -94,6 +94,9 @@ func (r *Runner) conclude(doing string, u *unit, said []terraform.Diagnostic, er
 		if errors.Is(err, terraform.ErrDenied) && fault.Hint(err) == "" {
 			err = fault.Errorf("access to %s is denied: %w", u.backend, err).Hintf(store.AccessHint)
 		}
+		if errors.Is(err, terraform.ErrRemoteStateDenied) {
+			err = fault.Errorf("%w: %w", terraform.ErrRemoteStateDenied, err).Hintf("%s", u.account.RemoteStateHint())
+		}
 		first := &problems[len(problems)-len(engine.Diagnostics)]
 		if first.Hint = fault.Hint(err); first.File != "" {
 			err = fmt.Errorf("%s: %w", first.Place(), err)

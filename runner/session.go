@@ -1,7 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -10,7 +13,9 @@ import (
 
 	"gitlab.com/tfrun/tfrun/runner/internal/config"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/stack"
+	"gitlab.com/tfrun/tfrun/runner/internal/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
 	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
 	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
@@ -93,11 +98,18 @@ func (r *Runner) watch(e terraform.Event) {
 func (r *Runner) initialise(ctx context.Context, s *session, exists bool) error {
 	r.console.Status("initialising")
 	u := s.unit
-	var settings []string
-	if u.backend.Type == tfstate.GCS {
-		settings = []string{"bucket=" + u.backend.Bucket, "prefix=" + u.backend.Prefix}
-	} else if err := workdir.MakeIgnored(filepath.Join(u.dir(), tfstate.LocalDir), 0o700); err != nil {
-		return err
+	settings := u.backend.Settings()
+	if u.backend.Type != tfstate.GCS {
+		if err := workdir.MakeIgnored(filepath.Join(u.dir(), tfstate.LocalDir), 0o700); err != nil {
+			return err
+		}
+	}
+	// The default workspace may hold a state that a keyless account must not open.
+	if !exists && u.account.Email != "" {
+		if err := s.createState(ctx); err != nil {
+			return fmt.Errorf("creating the state: %w", err)
+		}
+		exists = true
 	}
 	if exists {
 		return s.Init(ctx, settings, u.backend.Name(u.workspace), true)
@@ -111,6 +123,32 @@ func (r *Runner) initialise(ctx context.Context, s *session, exists bool) error 
 		r.liveLock(ctx, u, []string{u.backend.Default().LockKey("")}) // in nobody's way, but a killed init may have left it
 	}
 	return r.whenUnlocked(ctx, u, func() error { return s.Init(ctx, settings, u.backend.Name(u.workspace), false) }, others...)
+}
+
+// createState gives the unit an empty state, unless it has one by now. Init
+// opens the default workspace whenever the one wanted is absent, so it runs
+// under a scratch prefix. The state that it makes there is copied, and so has
+// whatever encryption the stack asks for.
+func (s *session) createState(ctx context.Context) error {
+	u := s.unit
+	scratch := u.backend.Default()
+	scratch.Prefix = record.WorkspacePrefix(u.workspace) + "scratch/" + rand.Text()
+	if err := u.checkMayLock(ctx, scratch); err != nil {
+		return err
+	}
+	initErr := s.Init(ctx, scratch.Settings(), scratch.Workspace, false)
+	empty, err := u.states.Get(ctx, scratch.StateKey(""))
+	if err == nil {
+		_ = u.states.Delete(ctx, scratch.StateKey(""), empty.Generation) // one that stays is only litter
+	}
+	if err := cmp.Or(initErr, err); err != nil {
+		return err
+	}
+	_, err = u.states.Put(ctx, u.backend.StateKey(u.workspace), empty.Data, store.Absent)
+	if err != nil && !errors.Is(err, store.ErrConflict) {
+		return u.explainDenied(err)
+	}
+	return s.ForgetBackend()
 }
 
 // applyPlanFile applies the session's plan, and learns the secrets that it

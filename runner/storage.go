@@ -117,7 +117,7 @@ func (r *Runner) readState(ctx context.Context, u *unit) (state, error) {
 	key := u.backend.StateKey(u.workspace)
 	object, err := u.states.Get(ctx, key)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return state{}, err
+		return state{}, u.explainDenied(err)
 	}
 	parsed, err := tfstate.Parse(object.Data)
 	if err != nil {
@@ -125,6 +125,15 @@ func (r *Runner) readState(ctx context.Context, u *unit) (state, error) {
 	}
 	r.secrets.Add(parsed.Secrets...)
 	return state{parsed, object.Generation}, nil
+}
+
+// explainDenied gives the remedy for a 403 on a state that has another name
+// than its workspace, since the keyless accounts go by that name.
+func (u *unit) explainDenied(err error) error {
+	if !errors.Is(err, store.ErrDenied) || u.backend.Workspace == "" {
+		return err
+	}
+	return u.account.ExplainState(err, u.backend.StateKey(u.workspace), u.workspace)
 }
 
 // checkNoStateAtTop catches a stack that declares only its bucket and has

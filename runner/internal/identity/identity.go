@@ -97,3 +97,23 @@ func (a Account) Explain(err error) error {
 	return fault.Errorf("as %s: %w", a.Email, err).
 		Hintf("check that this kind of pipeline may act as that account, that its branch is protected if it must be, and that the account may use the bucket")
 }
+
+// ExplainState gives the remedy for a 403 on the state at key, which belongs to
+// workspace but is not named after it.
+func (a Account) ExplainState(err error, key, workspace string) error {
+	if a == (Account{}) {
+		return err
+	}
+	return fault.Errorf("as %s: %w", a.Email, err).
+		Hintf("add `%q = %q` to existing_states in global/project and apply that, "+
+			"or give the account roles/storage.objectUser on that state and its lock", key, workspace)
+}
+
+// RemoteStateHint is the remedy for a 403 on another stack's state.
+func (a Account) RemoteStateHint() string {
+	if a == (Account{}) {
+		return "check the bucket, prefix and workspace of that terraform_remote_state, and grant this identity roles/storage.objectViewer on the state"
+	}
+	return "check the bucket, prefix and workspace of that terraform_remote_state; to let " + a.Email +
+		" read the whole of that state, list it and this workspace under shared_states in global/project, and apply that first"
+}

@@ -193,7 +193,7 @@ func (g *GCS) explain(doing, key string, err error) error {
 	case status == http.StatusUnauthorized:
 		return fault.Errorf("%s %s: Google rejected the credentials (401)", doing, g.Name(key)).Hintf(credentialsHint)
 	case status == http.StatusForbidden:
-		return fault.Errorf("%s %s: access denied (403): %s", doing, g.Name(key), api.Message).Hintf(AccessHint)
+		return fault.Errorf("%s %s: %w (403): %s", doing, g.Name(key), ErrDenied, api.Message).Hintf(AccessHint)
 	case aboutToken.MatchString(err.Error()):
 		return fault.Errorf("%s %s: no usable Google credentials: %w", doing, g.Name(key), err).Hintf(credentialsHint)
 	default:

@@ -16,6 +16,8 @@ var (
 	ErrNotFound = errors.New("no such object")
 	// ErrNoBucket reports a bucket that does not exist.
 	ErrNoBucket = errors.New("does not exist")
+	// ErrDenied reports a 403.
+	ErrDenied = errors.New("access denied")
 	// ErrConflict reports that an object is not at the expected generation.
 	ErrConflict = errors.New("changed by someone else")
 )

@@ -17,6 +17,8 @@ var (
 	ErrStale = errors.New("the saved plan is stale")
 	// ErrDenied reports a 401 or 403 from the state bucket.
 	ErrDenied = errors.New("access to the state is denied")
+	// ErrRemoteStateDenied reports a 403 for a terraform_remote_state in a bucket.
+	ErrRemoteStateDenied = errors.New("access to another stack's state is denied")
 	// ErrOnlyUnsaved reports an apply that did all its work, and failed only to save or unlock.
 	ErrOnlyUnsaved = errors.New("only saving the state failed")
 	// ErrInterrupted reports a run that was asked to stop.
@@ -38,6 +40,8 @@ var (
 	lockHeld    = regexp.MustCompile(`Error 412|conditionNotMet|Lock Info:|resource temporarily unavailable`)
 	aboutState  = regexp.MustCompile(`\.tflock|\.tfstate|querying Cloud Storage`)
 	denied      = regexp.MustCompile(`Error 40[13]|response code 40[13]`)
+	forbidden   = regexp.MustCompile(`(Error|response code) 403`)
+	remoteState = regexp.MustCompile(`(^|\.)data\.terraform_remote_state\.`)
 	aboutSaving = regexp.MustCompile(`^(Failed to (save|persist) state|Error releasing the state lock|Error saving state|Failed to create local state file)`)
 	stale       = regexp.MustCompile(`^Saved plan (is stale|does not match the given state)`)
 )
@@ -56,6 +60,8 @@ func (e *Error) Is(target error) bool {
 func (d Diagnostic) kind() error {
 	text := strings.Join(strings.Fields(d.Summary+" "+d.Detail), " ")
 	switch {
+	case remoteState.MatchString(d.Address) && strings.Contains(text, "googleapi:") && forbidden.MatchString(text):
+		return ErrRemoteStateDenied
 	case d.Address != "": // a resource's error, whatever it quotes
 		return nil
 	case stale.MatchString(d.Summary):

@@ -38,6 +38,12 @@ func (s *Session) Init(ctx context.Context, backendConfig []string, workspace st
 	return selectWorkspace()
 }
 
+// ForgetBackend lets the next [Session.Init] name another backend, without
+// the engine offering to move the state there.
+func (s *Session) ForgetBackend() error {
+	return os.Remove(filepath.Join(s.dataDir, "terraform.tfstate"))
+}
+
 // initProviders runs init from the cache if it can, and else takes its turn to download.
 func (s *Session) initProviders(ctx context.Context, args []string) error {
 	lock, err := readLockFile(s.tf.WorkingDir())

@@ -39,6 +39,14 @@ func (b Backend) Default() Backend {
 	return b
 }
 
+// Settings returns what init must be told of b, as name=value.
+func (b Backend) Settings() []string {
+	if b.Type != GCS {
+		return nil
+	}
+	return []string{"bucket=" + b.Bucket, "prefix=" + b.Prefix}
+}
+
 // StateKey names the state of workspace, in the bucket or the repository.
 func (b Backend) StateKey(workspace string) string {
 	if b.Type == Local {
