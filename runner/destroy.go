@@ -191,9 +191,15 @@ func (r *Runner) destroyUnit(ctx context.Context, work *workdir.Dir, t *task) er
 		if _, err := r.makePlan(ctx, s, t, terraform.PlanMode{Destroy: true}); err != nil || !t.changesSomething() {
 			return err
 		}
+		if err := t.checkMaySave(ctx); err != nil {
+			return err
+		}
 		return r.whenUnlocked(ctx, t.unit, func() error {
-			out, _, err := r.applyPlanFile(ctx, work, s, t.state.Version)
+			out, left, err := r.applyPlanFile(ctx, work, s, t.state.Version)
 			t.said = out.Diagnostics
+			if err == nil {
+				t.state = left
+			}
 			return err
 		})
 	})
@@ -211,7 +217,7 @@ func (r *Runner) removeWorkspace(ctx context.Context, work *workdir.Dir, w *work
 		places = append(places, s.records)
 	}
 	for _, t := range tasks {
-		if err := r.whenUnlocked(ctx, t.unit, func() error { return r.removeState(ctx, t.unit) }); err != nil {
+		if err := r.whenUnlocked(ctx, t.unit, func() error { return r.removeState(ctx, t.unit, t.state.Version) }); err != nil {
 			return fmt.Errorf("removing the state of %s: %w", t, err)
 		}
 	}
@@ -232,14 +238,18 @@ func (r *Runner) removeWorkspace(ctx context.Context, work *workdir.Dir, w *work
 	return nil
 }
 
-// removeState deletes the very generation that it has seen to be empty.
-func (r *Runner) removeState(ctx context.Context, u *unit) error {
+// removeState deletes the very generation that it has seen to be empty. An
+// encrypted state cannot be counted, so it must be the one that destroy emptied.
+func (r *Runner) removeState(ctx context.Context, u *unit, emptied tfstate.Version) error {
 	current, err := r.readState(ctx, u)
 	if err != nil {
 		return err
 	}
 	if current.Resources > 0 {
 		return fault.Errorf("it holds resources again").Hintf("an apply ran meanwhile; destroy again")
+	}
+	if current.Encrypted && current.Version != emptied {
+		return fault.Errorf("it has changed since it was emptied, and may hold resources again").Hintf("an apply may have run meanwhile; destroy again")
 	}
 	key := u.backend.StateKey(u.workspace)
 	if current.generation != store.Absent {
