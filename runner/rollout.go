@@ -61,12 +61,15 @@ func (r *Runner) Rollout(ctx context.Context, o RolloutOptions) (err error) {
 	if err != nil {
 		err = fault.Errorf("%s", r.secrets.Message(err.Error())).Hintf("%s", r.secrets.Message(fault.Hint(err)))
 	}
-	if status.Message = r.secrets.Message(status.Message); status.Name == "" {
+	status.Message = r.secrets.Message(status.Message)
+	if status.Name == "" {
 		return err
-	} else if o.JSON {
+	}
+	if o.JSON {
 		return gravest(err, r.printJSON(status))
 	}
-	if r.console.Resultf("%s", status); status.Waiting && o.Target != "" {
+	r.console.Resultf("%s", status)
+	if status.Waiting && o.Target != "" {
 		r.console.Resultf("To go on: %s", status.Command(o.Target))
 	}
 	return err
@@ -90,14 +93,23 @@ func (r *Runner) actOnRollout(ctx context.Context, client *kube.Client, o Rollou
 		r.console.Progressf("There is nothing to %s, or this job has done so already.", o.Action)
 	}
 	if o.Action == RolloutStatus || o.Action == RolloutAbort && !acted {
-		if status, err = rollout.Read(ctx, client, o.Namespace, o.Name); err == nil && o.Action == RolloutStatus {
-			err = status.Err()
+		status, err = rollout.Read(ctx, client, o.Namespace, o.Name)
+		switch {
+		case err != nil:
+			return status, err
+		case o.Action == RolloutStatus:
+			return status, status.Err()
+		case !status.Aborting():
+			return status, nil
 		}
-		return status, err
 	}
 	status, err = rollout.Follow(ctx, client, o.Namespace, o.Name, func(text string) { r.console.Progressf("  %s", r.secrets.Message(text)) })
-	if o.Action == RolloutAbort && status.Phase == rollout.Degraded {
-		return status, nil // which is how an abort ends
+	switch {
+	case o.Action != RolloutAbort:
+	case status.Aborted():
+		return status, nil // Degraded is how an abort ends
+	case err == nil:
+		return status, fault.Errorf("a new revision or a retry overtook the abort: %s", status).Hintf("check which revision it has, and abort again if that is unwanted too")
 	}
 	return status, err
 }
@@ -114,7 +126,8 @@ func (r *Runner) rolloutCluster(ctx context.Context, work *workdir.Dir, o *Rollo
 	}
 	p := toChange
 	if r.job != nil && !r.pipelineOwns(cfg, branch) {
-		if p = toPreview; o.Action != RolloutStatus {
+		p = toPreview
+		if o.Action != RolloutStatus {
 			return nil, nil, fault.Refusef("this is %s, and only a pipeline of this project's branch %s may %s its Rollouts", r.job.Describe(), branch, o.Action).
 				Hintf("run it in that branch's pipeline")
 		}
@@ -132,7 +145,8 @@ func (r *Runner) rolloutCluster(ctx context.Context, work *workdir.Dir, o *Rollo
 			if t.GitLab != nil || t.ECS != nil || t.GitOps != nil && t.GitOps.Application.Text == "" {
 				continue
 			}
-			if names = append(names, t.Name); o.Target == "" || o.Target == t.Name {
+			names = append(names, t.Name)
+			if o.Target == "" || o.Target == t.Name {
 				several = several || owner != nil && (owner != w || !found.Cluster.Same(t.Cluster))
 				owner, found = w, t
 			}
@@ -150,7 +164,8 @@ func (r *Runner) rolloutCluster(ctx context.Context, work *workdir.Dir, o *Rollo
 	}
 	f := r.newFiller(ctx, work, owner)
 	connect := f.cluster(ctx, found.Cluster)
-	if o.Target = found.Name; f.err != nil {
+	o.Target = found.Name
+	if f.err != nil {
 		return nil, nil, f.err
 	}
 	client, err := connect()

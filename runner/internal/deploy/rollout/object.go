@@ -35,7 +35,10 @@ type object struct {
 		RestartAt   time.Time
 		WorkloadRef *kube.Ref
 		Strategy    struct {
-			Canary    struct{ Steps []step }
+			Canary struct {
+				Steps          []step
+				TrafficRouting *struct{}
+			}
 			BlueGreen struct {
 				AutoPromotionEnabled *bool
 				AutoPromotionSeconds int
@@ -46,7 +49,8 @@ type object struct {
 		ObservedGeneration, WorkloadObservedGeneration string
 		Phase, Message, StableRS, CurrentPodHash       string
 		Abort, PromoteFull, ControllerPause            bool
-		CurrentStepIndex                               int
+		CurrentStepIndex, Replicas, UpdatedReplicas    int
+		BlueGreen                                      struct{ ActiveSelector string }
 		RestartedAt                                    time.Time
 		PauseConditions                                []struct{ Reason, StartTime string }
 		Canary                                         struct {
@@ -56,12 +60,19 @@ type object struct {
 	}
 
 	workloadGeneration string
+	// statusRevision is the number of the revision that the status describes, or "" if that is unknown.
+	statusRevision string
 }
+
+const revisionAnnotation = "rollout.argoproj.io/revision"
 
 func get(ctx context.Context, c *kube.Client, namespace, name string) (*object, error) {
 	o := &object{}
 	if err := c.Get(ctx, Ref(namespace, name), o); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", Ref(namespace, name), err)
+	}
+	if err := o.readStatusRevision(ctx, c); err != nil {
+		return nil, fmt.Errorf("reading the ReplicaSet of %s: %w", Ref(namespace, name), err)
 	}
 	if o.Spec.WorkloadRef == nil {
 		return o, nil
@@ -81,10 +92,38 @@ func get(ctx context.Context, c *kube.Client, namespace, name string) (*object, 
 	return o, nil
 }
 
+// readStatusRevision looks at the ReplicaSet that the status names. The
+// controller numbers a new revision first, then publishes observedGeneration
+// beside the old phase, and only then replaces the rest.
+func (o *object) readStatusRevision(ctx context.Context, c *kube.Client) error {
+	if o.Status.CurrentPodHash == "" || o.Metadata.Annotations[revisionAnnotation] == "" || o.invalid() {
+		return nil
+	}
+	var set struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	ref := kube.Ref{APIVersion: "apps/v1", Kind: "ReplicaSet", Namespace: o.Metadata.Namespace, Name: o.Metadata.Name + "-" + o.Status.CurrentPodHash}
+	err := c.Get(ctx, ref, &set)
+	if errors.Is(err, kube.ErrForbidden) || errors.Is(err, kube.ErrNotFound) {
+		return nil
+	}
+	o.statusRevision = set.Metadata.Annotations[revisionAnnotation]
+	return err
+}
+
+func (o *object) revision() string {
+	return o.Metadata.Annotations[revisionAnnotation] + "/" + o.Status.CurrentPodHash
+}
+
+func (o *object) invalid() bool {
+	return o.Status.Phase == Degraded && strings.HasPrefix(o.Status.Message, "InvalidSpec")
+}
+
 const unobserved = "the Rollouts controller has not seen the latest change"
 
 func (o *object) observed() bool {
 	return o.Status.ObservedGeneration == strconv.FormatInt(o.Metadata.Generation, 10) &&
+		(o.statusRevision == "" || o.statusRevision == o.Metadata.Annotations[revisionAnnotation]) &&
 		(o.Spec.WorkloadRef == nil || o.Status.WorkloadObservedGeneration == o.workloadGeneration)
 }
 
@@ -96,7 +135,7 @@ func (o *object) status() Status {
 	steps := o.Spec.Strategy.Canary.Steps
 	s := Status{
 		Namespace: o.Metadata.Namespace, Name: o.Metadata.Name, Phase: Progressing,
-		Step: min(o.Status.CurrentStepIndex, len(steps)), Steps: len(steps), Weight: o.weight(),
+		Step: min(o.Status.CurrentStepIndex, len(steps)), Steps: len(steps), Weight: o.weight(), abort: o.abortStage(),
 	}
 	switch held := len(o.Status.PauseConditions) > 0; {
 	case !o.observed():
@@ -107,6 +146,9 @@ func (o *object) status() Status {
 		s.Message = "resuming"
 	case o.Status.Phase == Degraded:
 		s.Phase, s.Message = Degraded, o.Status.Message
+		if s.Aborting() {
+			s.Message += "; the new revision still has traffic"
+		}
 	case o.Spec.RestartAt.Unix() > o.Status.RestartedAt.Unix():
 		s.Message = "restarting its Pods"
 	case o.Spec.Paused:
@@ -116,6 +158,10 @@ func (o *object) status() Status {
 	case held:
 		s.Phase = Paused
 		s.Message, s.Waiting = o.pause()
+		s.needsFull = o.Status.PauseConditions[0].Reason == "InconclusiveExperiment"
+		if s.needsFull {
+			s.Message += "; a plain promote does not pass the experiment, so promote with --full or abort"
+		}
 	case o.Status.Phase == Paused:
 		s.Message = "resuming"
 	case o.Status.Phase == Healthy && o.fullyPromoted():
@@ -152,6 +198,11 @@ func (o *object) pause() (text string, indefinite bool) {
 	return text, false
 }
 
+// splitsByPods tells whether every Pod gets traffic, as in a canary without a traffic router.
+func (o *object) splitsByPods() bool {
+	return o.Spec.Strategy.Canary.TrafficRouting == nil && o.Status.BlueGreen.ActiveSelector == ""
+}
+
 func (o *object) weight() int {
 	steps := o.Spec.Strategy.Canary.Steps
 	switch {
@@ -159,6 +210,8 @@ func (o *object) weight() int {
 		return 100
 	case o.Status.Canary.Weights != nil:
 		return o.Status.Canary.Weights.Canary.Weight
+	case o.Status.Abort && o.splitsByPods() && o.Status.UpdatedReplicas > 0:
+		return max(1, 100*o.Status.UpdatedReplicas/max(o.Status.Replicas, o.Status.UpdatedReplicas))
 	case o.Status.Abort || len(steps) == 0:
 		return 0
 	case o.Status.CurrentStepIndex >= len(steps):

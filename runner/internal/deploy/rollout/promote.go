@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy/kube"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
@@ -34,7 +35,7 @@ type claim struct {
 }
 
 func (o *object) claim(key string) claim {
-	c := claim{Key: key, Revision: o.Metadata.Annotations["rollout.argoproj.io/revision"] + "/" + o.Status.CurrentPodHash, Step: o.Status.CurrentStepIndex}
+	c := claim{Key: key, Revision: o.revision(), Step: o.Status.CurrentStepIndex}
 	if len(o.Status.PauseConditions) > 0 {
 		c.Pause = o.Status.PauseConditions[0].Reason + " " + o.Status.PauseConditions[0].StartTime
 	}
@@ -67,13 +68,14 @@ func (o *object) send(ctx context.Context, c *kube.Client, subresource string, p
 
 // change calls act with the observed Rollout, again whenever another writer came between.
 func change(ctx context.Context, c *kube.Client, namespace, name string, act func(*object) error) error {
+	watch := Watch{prompt: true}
 	return kube.Await(ctx, nil, func() (string, error) {
 		o, err := get(ctx, c, namespace, name)
 		if err != nil {
 			return "", err
 		}
-		if !o.observed() {
-			return o.status().String(), nil
+		if s := watch.judge(o, time.Now()); !o.observed() || s.unconfirmed {
+			return s.String(), nil
 		}
 		if err = act(o); errors.Is(err, kube.ErrConflict) {
 			return Ref(namespace, name).String() + " keeps changing", nil

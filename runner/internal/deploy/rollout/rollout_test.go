@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestStatus(t *testing.T) {
@@ -41,6 +42,69 @@ func TestStatus(t *testing.T) {
 		if !strings.Contains(s.String(), want) || s.Waiting != strings.Contains(s.Message, "for a person") || (s.Err() != nil) != strings.Contains(want, Degraded) {
 			t.Errorf("%s gives %+v, want %q", change, s, want)
 		}
+	}
+}
+
+func parse(t *testing.T, layers ...string) *object {
+	o := &object{}
+	for _, text := range layers {
+		if err := json.Unmarshal([]byte(text), o); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return o
+}
+
+const secondRevision = `{"metadata":{"namespace":"shop","name":"web","generation":2,"annotations":{"rollout.argoproj.io/revision":"2"}},
+	"spec":{"strategy":{"canary":{"steps":[{"setWeight":50},{"pause":{}}]}}},"status":{"observedGeneration":"2","stableRS":"a","currentPodHash":"b"}}`
+
+func TestAStatusIsBelievedOnceItCannotBeALeftover(t *testing.T) {
+	const paused = `{"status":{"phase":"Paused","currentStepIndex":1,"pauseConditions":[{"reason":"CanaryPauseStep"}]}}`
+	const never = time.Hour
+	for name, c := range map[string]struct {
+		change, statusRevision string
+		after                  time.Duration
+	}{
+		"of this revision":       {paused, "2", 0},
+		"of the revision before": {paused, "1", never},
+		"of an unknown revision": {paused, "", statusLag},
+		"timed out":              {`{"status":{"phase":"Degraded","message":"ProgressDeadlineExceeded"}}`, "2", statusLag},
+		"invalid":                {`{"status":{"phase":"Degraded","message":"InvalidSpec: no Service"}}`, "", revalidation},
+		"restarted":              {`{"spec":{"restartAt":"2030-01-01T00:00:00Z"},"status":{"phase":"Healthy","stableRS":"b","restartedAt":"2030-01-01T00:00:00Z"}}`, "2", statusLag},
+	} {
+		o := parse(t, secondRevision, c.change)
+		o.statusRevision = c.statusRevision
+		var watch Watch
+		for _, elapsed := range []time.Duration{0, statusLag, revalidation} {
+			if s := watch.judge(o, time.Unix(1, 0).Add(elapsed)); s.final() != (elapsed >= c.after) {
+				t.Errorf("%s, after %v: %s", name, elapsed, s)
+			}
+		}
+	}
+}
+
+func TestAnAbortIsDoneWhenTheTrafficHasMoved(t *testing.T) {
+	const routed = `"spec":{"strategy":{"canary":{"trafficRouting":{}}}}`
+	for change, want := range map[string]abortStage{
+		`{"status":{"replicas":2}}`:                                                                     abortDone,
+		`{"status":{"replicas":3,"updatedReplicas":1}}`:                                                 abortUnderWay,
+		`{"spec":{"paused":true},"status":{"replicas":2,"updatedReplicas":1}}`:                          abortHeld,
+		`{` + routed + `,"status":{"updatedReplicas":1,"canary":{"weights":{"canary":{"weight":0}}}}}`:  abortDone,
+		`{` + routed + `,"status":{"updatedReplicas":1,"canary":{"weights":{"canary":{"weight":20}}}}}`: abortUnderWay,
+		`{"status":{"updatedReplicas":1,"blueGreen":{"activeSelector":"a"}}}`:                           abortDone,
+		`{"status":{"updatedReplicas":1,"blueGreen":{"activeSelector":"b"}}}`:                           abortUnderWay,
+	} {
+		s := parse(t, secondRevision, `{"status":{"abort":true,"phase":"Degraded"}}`, change).status()
+		if s.abort != want || s.Aborted() == s.Aborting() {
+			t.Errorf("%s gives %+v, want stage %d", change, s, want)
+		}
+	}
+}
+
+func TestAnInconclusiveExperimentNeedsAFullPromotion(t *testing.T) {
+	s := parse(t, secondRevision, `{"status":{"phase":"Paused","pauseConditions":[{"reason":"InconclusiveExperiment"}]}}`).status()
+	if !s.Waiting || !strings.Contains(s.Message, "--full") || !strings.HasPrefix(s.Command("app"), "tfrun rollout promote --full --target app") {
+		t.Errorf("got %s, and the command %s", s, s.Command("app"))
 	}
 }
 

@@ -1,7 +1,7 @@
 // Package rollout follows, promotes and aborts Argo Rollouts.
 //
-// A Rollout's status lags behind what was asked of it. [Read] reports such a
-// Rollout as progressing, so nobody mistakes the last phase for the next.
+// A Rollout's status lags behind what was asked of it. A [Watch] reports such a
+// Rollout as progressing, so nobody mistakes the last revision's phase for the next one's.
 package rollout
 
 import (
@@ -33,7 +33,22 @@ type Status struct {
 	Message string `json:"message"`
 	// Waiting means that it is paused until a person acts.
 	Waiting bool `json:"waiting"`
+
+	abort abortStage
+	// unconfirmed means that the controller's status may be a leftover.
+	unconfirmed bool
+	// needsFull means that a plain promotion would lead back to the same pause.
+	needsFull bool
 }
+
+// final tells whether s would end a wait.
+func (s Status) final() bool { return s.Phase == Healthy || s.Phase == Degraded || s.Waiting }
+
+// Aborting tells whether the Rollout is aborted, and its new revision may still have traffic.
+func (s Status) Aborting() bool { return s.abort == abortUnderWay || s.abort == abortHeld }
+
+// Aborted tells whether the Rollout is aborted, and all traffic is back on the stable revision.
+func (s Status) Aborted() bool { return s.abort == abortDone && s.Phase == Degraded }
 
 func (s Status) String() string {
 	text := fmt.Sprintf("Rollout %s/%s is %s", s.Namespace, s.Name, s.Phase)
@@ -57,7 +72,11 @@ func (s Status) Err() error {
 
 // Command returns the shell command that promotes the Rollout through a target's cluster.
 func (s Status) Command(target string) string {
-	return fmt.Sprintf("tfrun rollout promote --target %s --namespace %s %s", quote(target), quote(s.Namespace), quote(s.Name))
+	action := "promote"
+	if s.needsFull {
+		action = "promote --full"
+	}
+	return fmt.Sprintf("tfrun rollout %s --target %s --namespace %s %s", action, quote(target), quote(s.Namespace), quote(s.Name))
 }
 
 func quote(word string) string {
