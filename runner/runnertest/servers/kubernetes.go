@@ -89,7 +89,7 @@ contexts: [{name: test, context: {cluster: test, user: admin}}]
 			return err
 		}
 		k.CA = string(ca)
-		return k.request(http.MethodGet, "/readyz")
+		return k.request(http.MethodGet, "/readyz", "", "")
 	})
 	start("kubernetes-"+version, "kube-controller-manager", manager...)
 	if k.Client, err = k.Connect(); err != nil {
@@ -150,22 +150,42 @@ func (k *Kubernetes) Patch(t testing.TB, ref kube.Ref, subresource, patch string
 	}
 }
 
-// Delete deletes the object at a path such as /api/v1/namespaces/shop/configmaps/settings.
-func (k *Kubernetes) Delete(t testing.TB, path string) {
+// PatchAs patches the object at a path in the name of another field manager, such as kubectl-edit.
+// A patch that is a list is a JSON patch, and any other a merge patch.
+func (k *Kubernetes) PatchAs(t testing.TB, manager, path, patch string) {
 	t.Helper()
-	if err := k.request(http.MethodDelete, path); err != nil {
+	if err := k.patchAs(manager, path, patch); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func (k *Kubernetes) request(method, path string) error {
+func (k *Kubernetes) patchAs(manager, path, patch string) error {
+	contentType := "application/merge-patch+json"
+	if strings.HasPrefix(patch, "[") {
+		contentType = "application/json-patch+json"
+	}
+	return k.request(http.MethodPatch, path+"?fieldManager="+manager, contentType, patch)
+}
+
+// Delete deletes the object at a path such as /api/v1/namespaces/shop/configmaps/settings.
+func (k *Kubernetes) Delete(t testing.TB, path string) {
+	t.Helper()
+	if err := k.request(http.MethodDelete, path, "", ""); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (k *Kubernetes) request(method, path, contentType, body string) error {
 	client, err := rest.HTTPClientFor(&rest.Config{BearerToken: k.Token, Timeout: 10 * time.Second, TLSClientConfig: rest.TLSClientConfig{CAData: []byte(k.CA)}})
 	if err != nil {
 		return err
 	}
-	req, err := http.NewRequest(method, k.Endpoint+path, nil)
+	req, err := http.NewRequest(method, k.Endpoint+path, strings.NewReader(body))
 	if err != nil {
 		return err
+	}
+	if contentType != "" {
+		req.Header.Set("Content-Type", contentType)
 	}
 	resp, err := client.Do(req)
 	if err != nil {

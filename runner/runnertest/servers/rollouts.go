@@ -1,13 +1,10 @@
 package servers
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -38,113 +35,116 @@ spec:
             properties: {observedGeneration: {type: string}}
 `
 
+const (
+	// rolloutsManager is the field manager of Argo's controller.
+	rolloutsManager = "rollouts-controller"
+	// writeGap stretches the moment between two of the controller's writes, so that a reader is sure to meet it.
+	writeGap = time.Second
+	// revalidateAfter is when an invalid Rollout is looked at again. The real controller takes 20 s.
+	revalidateAfter = 6 * time.Second
+)
+
 // RunRollouts installs a Rollout CRD, and runs a stand-in for Argo's controller
-// until the test ends. It knows canary steps (setWeight and pause), promotion,
-// abort and restart, makes one move a round, and creates no Pods. A revision
-// with "broken" in an image's name becomes Degraded.
+// until the test ends. It makes one move a round. A revision with "broken" in an
+// image's name becomes Degraded.
+//
+// It knows canary steps (setWeight and pause), blue-green, promotion, abort,
+// restart and workloadRef. It keeps a ReplicaSet for each revision, and routes
+// through Services and Istio's subsets. Like the real one, it publishes
+// observedGeneration before the rest of a new revision's status, is Degraded
+// before an abort has removed any Pod, and is slow to see a missing Service arrive.
 func (k *Kubernetes) RunRollouts(t testing.TB) {
 	t.Helper()
 	k.Apply(t, rolloutCRD)
 	kind := kube.Ref{APIVersion: "argoproj.io/v1alpha1", Kind: "Rollout"}
 	Eventually(t, func() error { return k.Client.List(t.Context(), kind, "", &[]rollout{}) })
+	c := &rolloutsController{k: k, sleeping: map[string]sleep{}}
 	repeat(t, func(ctx context.Context) {
 		var rollouts []rollout
 		if k.Client.List(ctx, kind, "", &rollouts) != nil {
 			return
 		}
 		for _, r := range rollouts {
-			before, _ := json.Marshal(r.Status)
-			r.reconcile()
-			if after, _ := json.Marshal(r.Status); string(after) != string(before) {
-				ref := kind
-				ref.Namespace, ref.Name = r.Metadata.Namespace, r.Metadata.Name
-				patch := fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":%s}`, r.Metadata.ResourceVersion, after)
-				_ = k.Client.Patch(ctx, ref, "status", json.RawMessage(patch)) // a conflict waits for the next round
-			}
+			_ = c.reconcile(ctx, &r) // a conflict waits for the next round
 		}
 	})
 }
 
-type pauseCondition struct {
-	Reason    string    `json:"reason"`
-	StartTime time.Time `json:"startTime"`
+type rolloutsController struct {
+	k *Kubernetes
+	// sleeping holds, by UID, the Rollouts that are left alone for a while.
+	sleeping map[string]sleep
 }
 
-type rollout struct {
-	Metadata struct {
-		Namespace, Name, ResourceVersion string
-		Generation                       int
-	}
-	Spec struct {
-		Paused    bool
-		RestartAt *string
-		Template  json.RawMessage
-		Strategy  struct {
-			Canary struct {
-				Steps []struct {
-					Pause *struct{ Duration json.RawMessage }
-				}
-			}
-		}
-	}
-	Status struct {
-		ObservedGeneration string           `json:"observedGeneration"`
-		Phase              string           `json:"phase"`
-		Message            string           `json:"message"`
-		StableRS           string           `json:"stableRS"`
-		CurrentPodHash     string           `json:"currentPodHash"`
-		CurrentStepIndex   int              `json:"currentStepIndex"`
-		PauseConditions    []pauseCondition `json:"pauseConditions"`
-		ControllerPause    bool             `json:"controllerPause"`
-		Abort              bool             `json:"abort"`
-		PromoteFull        bool             `json:"promoteFull"`
-		RestartedAt        *string          `json:"restartedAt"`
-	}
+// A sleep ends early if the Rollout's spec changes.
+type sleep struct {
+	generation int
+	until      time.Time
 }
 
-func (r *rollout) reconcile() {
-	s, steps := &r.Status, r.Spec.Strategy.Canary.Steps
-	moveTo := func(step int) { s.CurrentStepIndex, s.PauseConditions, s.ControllerPause = step, nil, false }
-	var template struct{ Spec podSpec }
-	_ = json.Unmarshal(r.Spec.Template, &template) // without a template, nothing is broken
-	_, broken := template.Spec.broken()
-	hash := fmt.Sprintf("%.5x", sha256.Sum256(r.Spec.Template))
-
-	s.ObservedGeneration, s.RestartedAt = strconv.Itoa(r.Metadata.Generation), r.Spec.RestartAt
-	s.Phase, s.Message = "Progressing", "more replicas need to be updated"
-	switch {
-	case hash != s.CurrentPodHash:
-		s.CurrentPodHash, s.Abort, s.PromoteFull = hash, false, false
-		moveTo(0)
-		if s.StableRS == "" || s.StableRS == hash { // a first deployment or a rollback
-			moveTo(len(steps))
-		}
-	case s.Abort:
-		moveTo(0)
-		s.Phase, s.Message = "Degraded", "RolloutAborted: Rollout aborted update"
-	case broken != "":
-		s.Phase, s.Message = "Degraded", "ProgressDeadlineExceeded: ReplicaSet has timed out progressing."
-	case r.Spec.Paused:
-		s.Phase, s.Message = "Paused", "manually paused"
-	case s.PromoteFull || s.CurrentStepIndex >= len(steps):
-		moveTo(len(steps))
-		s.StableRS, s.PromoteFull, s.Phase, s.Message = hash, false, "Healthy", ""
-	case steps[s.CurrentStepIndex].Pause == nil, s.ControllerPause && len(s.PauseConditions) == 0:
-		moveTo(s.CurrentStepIndex + 1)
-	case s.ControllerPause && elapsed(s.PauseConditions[0].StartTime, steps[s.CurrentStepIndex].Pause.Duration):
-		moveTo(s.CurrentStepIndex + 1)
-	default:
-		if !s.ControllerPause {
-			s.ControllerPause, s.PauseConditions = true, []pauseCondition{{"CanaryPauseStep", time.Now().UTC().Truncate(time.Second)}}
-		}
-		s.Phase, s.Message = "Paused", "CanaryPauseStep"
-	}
+func (c *rolloutsController) leave(r *rollout, d time.Duration) {
+	c.sleeping[r.Metadata.UID] = sleep{r.Metadata.Generation, time.Now().Add(d)}
 }
 
-// elapsed takes a duration in seconds, or with a unit. An absent one never elapses.
-func elapsed(start time.Time, duration json.RawMessage) bool {
-	text := strings.Trim(string(duration), `"`)
-	withUnit, _ := time.ParseDuration(text)
-	seconds, _ := strconv.Atoi(text)
-	return text != "" && time.Since(start) >= cmp.Or(withUnit, time.Duration(seconds)*time.Second)
+func (c *rolloutsController) reconcile(ctx context.Context, r *rollout) error {
+	if s := c.sleeping[r.Metadata.UID]; s.generation == r.Metadata.Generation && time.Now().Before(s.until) {
+		return nil
+	}
+	before := encode(r.Status)
+	if err := c.act(ctx, r); err != nil {
+		return err
+	}
+	r.Status.ObservedGeneration = strconv.Itoa(r.Metadata.Generation)
+	if encode(r.Status) == before {
+		return nil
+	}
+	return c.k.patchAs(rolloutsManager, r.path()+"/status", fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":%s}`, r.Metadata.ResourceVersion, encode(r.Status)))
+}
+
+// act changes the Rollout's other objects, and its status in memory.
+func (c *rolloutsController) act(ctx context.Context, r *rollout) error {
+	selected, missing, err := c.readServices(ctx, r)
+	if err != nil {
+		return err
+	}
+	if missing != "" {
+		r.Status.Phase, r.Status.Message = "Degraded", fmt.Sprintf("InvalidSpec: service %q not found", missing)
+		c.leave(r, revalidateAfter)
+		return nil
+	}
+	workloadGeneration, err := c.resolveTemplate(ctx, r)
+	if err != nil {
+		return err
+	}
+	sets, err := c.replicaSets(ctx, r)
+	if err != nil {
+		return err
+	}
+	if revision := r.revision(sets); revision != r.Metadata.Annotations[revisionAnnotation] {
+		if err := c.startRevision(ctx, r, revision); err != nil {
+			return err
+		}
+		if r.Status.CurrentPodHash != "" {
+			c.leave(r, writeGap)
+		}
+		return nil
+	}
+
+	wasDegraded := r.Status.Phase == "Degraded"
+	r.Status.WorkloadObservedGeneration = workloadGeneration
+	r.count(sets)
+	r.advance(selected)
+	if r.Status.Abort && !wasDegraded {
+		c.leave(r, writeGap)
+		return nil
+	}
+	if err := c.scale(r, sets); err != nil {
+		return err
+	}
+	return c.route(ctx, r, selected)
+}
+
+func encode(value any) string {
+	encoded, _ := json.Marshal(value) // the types here always encode
+	return string(encoded)
 }
