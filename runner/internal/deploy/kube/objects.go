@@ -10,8 +10,8 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
 )
 
-// fieldManager is the name under which the server records the fields that tfrun sets.
-const fieldManager = "tfrun"
+// FieldManager is the name under which the server records the fields that tfrun sets.
+const FieldManager = "tfrun"
 
 // A Ref names an object. Namespace is ignored for a kind that has none.
 type Ref struct{ APIVersion, Kind, Namespace, Name string }
@@ -86,7 +86,7 @@ func (c *Client) PatchInto(ctx context.Context, ref Ref, subresource string, mer
 	if subresource != "" {
 		path += "/" + url.PathEscape(subresource)
 	}
-	query := url.Values{"fieldManager": {fieldManager}}
+	query := url.Values{"fieldManager": {FieldManager}}
 	return c.do(ctx, request{http.MethodPatch, path, query, "application/merge-patch+json", mergePatch}, into)
 }
 
@@ -98,7 +98,7 @@ func (c *Client) Apply(ctx context.Context, ref Ref, object any, dryRun bool, in
 	if err != nil {
 		return err
 	}
-	query := url.Values{"fieldManager": {fieldManager}, "force": {"true"}, "fieldValidation": {"Strict"}}
+	query := url.Values{"fieldManager": {FieldManager}, "force": {"true"}, "fieldValidation": {"Strict"}}
 	if dryRun {
 		query.Set("dryRun", "All")
 	}

@@ -1,11 +1,9 @@
 package kubernetes
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -13,40 +11,6 @@ import (
 )
 
 const settingsAnnotation = "tfrun/settings"
-
-// findAutoscalers notes the workloads whose replicas are an autoscaler's to set.
-func (a *application) findAutoscalers(ctx context.Context) error {
-	if !slices.ContainsFunc(a.manifests, func(m *manifest) bool { return longRunning(m.Ref) }) {
-		return nil
-	}
-	kind := kube.Ref{APIVersion: "autoscaling/v1", Kind: "HorizontalPodAutoscaler", Namespace: a.Namespace}
-	var live []struct {
-		Spec struct{ ScaleTargetRef struct{ Kind, Name string } }
-	}
-	if err := a.client.List(ctx, kind, "", &live); errors.Is(err, kube.ErrForbidden) {
-		a.result.Warnings = append(a.result.Warnings, "not allowed to list HorizontalPodAutoscalers, so a manifest's replicas may override one")
-	} else if err != nil {
-		return fmt.Errorf("looking for autoscalers: %w", err)
-	}
-	a.autoscaled = map[kube.Ref]bool{}
-	for _, scaler := range live {
-		a.autoscaled[kube.Ref{Kind: scaler.Spec.ScaleTargetRef.Kind, Name: scaler.Spec.ScaleTargetRef.Name}] = true
-	}
-	for _, m := range a.manifests {
-		if target := at(m.body, "spec", "scaleTargetRef"); m.is(kind.Group(), kind.Kind) {
-			a.autoscaled[kube.Ref{Kind: text(target, "kind"), Name: text(target, "name")}] = true
-		}
-	}
-	return nil
-}
-
-// keepReplicas repeats an autoscaler's count. Leaving the field out would not
-// do: the server resets it to 1 when its only manager lets go of it.
-func (a *application) keepReplicas(m *manifest, live tree) {
-	if replicas, _ := at(live, "spec", "replicas").(float64); replicas > 0 && a.autoscaled[kube.Ref{Kind: m.Kind, Name: m.Name}] {
-		set(m.body, int64(replicas), "spec", "replicas")
-	}
-}
 
 // encodeSecret moves stringData to data. The server does not record who set
 // such a key, and would keep it after it left the manifest.

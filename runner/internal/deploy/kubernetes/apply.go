@@ -17,8 +17,8 @@ import (
 // An application is a run that applies manifests.
 type application struct {
 	*run
-	manifests  []*manifest
-	autoscaled map[kube.Ref]bool // by Kind and Name
+	manifests []*manifest
+	scalers
 	// uids are those of the objects as last seen in the cluster.
 	uids map[*manifest]string
 }
@@ -92,7 +92,7 @@ func (r *run) prepare(ctx context.Context) (*application, error) {
 		return nil, err
 	}
 	slices.SortStableFunc(a.manifests, func(x, y *manifest) int { return cmp.Compare(stage(x), stage(y)) })
-	return a, a.findAutoscalers(ctx)
+	return a, a.findScalers(ctx)
 }
 
 // The stages in which objects are applied, each before those that may need it.
@@ -176,8 +176,21 @@ func (a *application) applyAll(ctx context.Context, manifests []*manifest) error
 	return nil
 }
 
+// applyAttempts bounds how often an object is read again because another writer came between.
+const applyAttempts = 20
+
 // apply returns "create", "update", or "" if m changes nothing. With an error, it is what was tried.
 func (a *application) apply(ctx context.Context, m *manifest, dryRun bool) (verb string, err error) {
+	for range applyAttempts {
+		verb, err = a.applyOnce(ctx, m, dryRun)
+		if !errors.Is(err, kube.ErrConflict) {
+			break
+		}
+	}
+	return verb, err
+}
+
+func (a *application) applyOnce(ctx context.Context, m *manifest, dryRun bool) (verb string, err error) {
 	var before, after tree
 	verb = "update"
 	if err := a.client.Get(ctx, m.Ref, &before); errors.Is(err, kube.ErrNotFound) || errors.Is(err, kube.ErrNoAPI) {
@@ -189,9 +202,12 @@ func (a *application) apply(ctx context.Context, m *manifest, dryRun bool) (verb
 		return verb, fault.Errorf("it is being deleted").Hintf("redeploy once it is gone; a finalizer may be holding it")
 	}
 	encodeSecret(m)
-	a.keepReplicas(m, before)
 	a.stampSettings(m)
-	if err := a.client.Apply(ctx, m.Ref, m.body, dryRun, &after); err != nil {
+	body, err := a.bodyFor(m, before)
+	if err != nil {
+		return verb, err
+	}
+	if err := a.client.Apply(ctx, m.Ref, body, dryRun, &after); err != nil {
 		return verb, err
 	}
 	a.uids[m] = text(after, "metadata", "uid")
@@ -206,6 +222,11 @@ func essence(object tree) tree {
 	delete(object, "status")
 	for _, key := range []string{"resourceVersion", "generation", "managedFields"} {
 		delete(branch(object, "metadata"), key)
+	}
+	annotations := branch(object, "metadata", "annotations")
+	delete(annotations, recordAnnotation)
+	if len(annotations) == 0 {
+		delete(branch(object, "metadata"), "annotations")
 	}
 	return object
 }

@@ -56,6 +56,9 @@ func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 		}
 	}
 	if len(reasons) > 0 {
+		if r.result.Outcome == deploy.UpToDate {
+			reasons = append(reasons, r.result.Reason)
+		}
 		r.result.Outcome, r.result.Reason, r.result.Hint = deploy.Waiting, strings.Join(reasons, "; "), strings.Join(commands, "; ")
 	}
 	return nil

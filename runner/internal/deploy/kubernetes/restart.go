@@ -104,6 +104,9 @@ func (r *run) restart(ctx context.Context) error {
 	if err := r.checkRestart(ctx, ref, live.Spec); err != nil {
 		return err
 	}
+	if ref.Kind == "Rollout" && live.Spec.replicas() == 1 {
+		r.warn(ref.String() + " has one replica, so a restart causes downtime: its controller evicts the Pod before it starts another; run two or more to avoid that")
+	}
 	change := "restart " + ref.Kind + " " + ref.Name
 	if r.order.DryRun {
 		r.result.Outcome, r.result.Changes = deploy.WouldRedeploy, []string{change}

@@ -4,6 +4,7 @@ package kubernetes
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy"
@@ -72,6 +73,13 @@ type run struct {
 	*Target
 	order  deploy.Order
 	result deploy.Result
+}
+
+// warn adds a warning to the result, once.
+func (r *run) warn(text string) {
+	if !slices.Contains(r.result.Warnings, text) {
+		r.result.Warnings = append(r.result.Warnings, text)
+	}
 }
 
 func (r *run) say(text string) { r.order.Say(r.result.Service, "%s", text) }

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -78,3 +79,26 @@ func replaceStrings(value any, replacer *strings.Replacer) any {
 	}
 	return value
 }
+
+// encode returns a value's JSON, which is the same for a number however it was decoded.
+func encode(value any) string {
+	encoded, _ := json.Marshal(value) // it came from JSON
+	return string(encoded)
+}
+
+func equal(a, b any) bool { return encode(a) == encode(b) }
+
+func clone(t tree) tree {
+	var copied tree
+	_ = numberDecoder([]byte(encode(t))).Decode(&copied) // it is JSON
+	return copied
+}
+
+// composite tells whether a value is a map or a list.
+func composite(value any) bool {
+	_, isList := value.([]any)
+	return isList || branch(value) != nil
+}
+
+// blank tells whether a value only holds a place.
+func blank(value any) bool { return value == nil || value == "" }
