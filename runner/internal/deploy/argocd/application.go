@@ -26,8 +26,9 @@ type application struct {
 	Metadata metadata
 	Spec     struct {
 		sourced
-		Destination struct{ Server, Name, Namespace string }
-		SyncPolicy  struct {
+		Destination       struct{ Server, Name, Namespace string }
+		IgnoreDifferences []struct{}
+		SyncPolicy        struct {
 			Automated   *struct{ Enabled *bool }
 			SyncOptions []string
 			Retry       *retry

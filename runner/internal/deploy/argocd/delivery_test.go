@@ -42,7 +42,7 @@ func TestDeliveryArgoCD(t *testing.T) {
 	for name, scenario := range map[string]func(*world){
 		"pinned": pinned, "automated": automated, "sources": severalSources, "family": family, "failures": failures, "degraded": degradedChild,
 		"canary": canary, "waves": pauseBetweenWaves, "unreadable": unreadableCanary, "push": pushManual, "push-automated": pushAutomated,
-		"unanswered": unanswered,
+		"unanswered": unanswered, "ignored": ignoredFields, "blue-green": blueGreen,
 	} {
 		running.Go(func() {
 			t.Run(name, func(t *testing.T) {
@@ -307,6 +307,63 @@ func canary(w *world) {
 
 	w.repo.Push(w, map[string]string{"canary/web.yaml": canaryOf("broken:3")})
 	w.want(w.push("canary", "two", now()), deploy.Failed, "Rollout canary/web is Degraded")
+}
+
+// An autoscaler's count outlasts a sync, and the image that is pushed beside it arrives.
+func ignoredFields(w *world) {
+	release := func(image string) {
+		w.repo.Push(w, map[string]string{"ignored/web.yaml": workload("apps/v1", "Deployment", image, "replicas: 1")})
+	}
+	want := func(image string) {
+		var live struct {
+			Spec struct {
+				Replicas int
+				Template struct {
+					Spec struct{ Containers []struct{ Image string } }
+				}
+			}
+		}
+		w.k.Get(w, kube.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "ignored", Name: "web"}, &live)
+		if live.Spec.Replicas != 3 || live.Spec.Template.Spec.Containers[0].Image != image {
+			w.Errorf("the Deployment has %+v", live.Spec)
+		}
+	}
+	release("web:1")
+	w.k.Apply(w, w.manifest("ignored", false)+"  ignoreDifferences: [{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]")
+	w.want(w.redeploy("ignored", now()), deploy.Redeployed)
+	w.k.PatchAs(w, "kube-controller-manager", "/apis/apps/v1/namespaces/ignored/deployments/web/scale", `{"spec":{"replicas":3}}`)
+	w.want(w.redeploy("ignored", now()), deploy.Redeployed)
+	want("web:1")
+	release("web:2")
+	w.want(w.push("ignored", "one", now()), deploy.Redeployed)
+	want("web:2")
+}
+
+// A sync sends nothing live, and the pause of one revision is not taken for the next one's.
+func blueGreen(w *world) {
+	release := func(image string) deploy.Result {
+		w.repo.Push(w, map[string]string{
+			"blue-green/active.yaml": "{apiVersion: v1, kind: Service, metadata: {name: active}, spec: {ports: [{port: 80}], selector: {app: web}}}",
+			"blue-green/web.yaml": workload("argoproj.io/v1alpha1", "Rollout", image,
+				"progressDeadlineSeconds: 20\n  strategy: {blueGreen: {activeService: active, autoPromotionEnabled: false}}"),
+		})
+		return w.push("blue-green", strings.ReplaceAll(image, ":", "-"), now())
+	}
+	active := func() string {
+		var service struct {
+			Spec struct{ Selector map[string]string }
+		}
+		w.k.Get(w, kube.Ref{APIVersion: "v1", Kind: "Service", Namespace: "blue-green", Name: "active"}, &service)
+		return service.Spec.Selector["rollouts-pod-template-hash"]
+	}
+	w.k.Apply(w, w.manifest("blue-green", false))
+	w.want(release("web:1"), deploy.Redeployed)
+	first := active()
+	w.want(release("web:2"), deploy.Waiting, "BlueGreenPause")
+	w.want(release("broken:3"), deploy.Failed, "Degraded")
+	if first == "" || active() != first {
+		w.Errorf("the active Service went from %q to %q", first, active())
+	}
 }
 
 // The operation itself stays running while a later wave waits for the Rollout.

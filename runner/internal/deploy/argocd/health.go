@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/deploy/kube"
+	"gitlab.com/tfrun/tfrun/runner/internal/deploy/rollout"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
 )
 
@@ -23,11 +25,16 @@ const cacheLag = 3 * time.Second
 type healthWatch struct {
 	status string
 	since  time.Time
+	// followed holds a watch for each of its Rollouts.
+	followed map[kube.Ref]*rollout.Watch
+	// unreadable means that it has a Rollout of which only this health shows.
+	unreadable bool
 }
 
 // observe returns the Application's health, and whether it has lasted.
 func (h *healthWatch) observe(app *application) (status string, lasting bool) {
-	if status = app.health(); status != h.status {
+	status = app.health()
+	if status != h.status {
 		h.status, h.since = status, time.Now()
 	}
 	return status, time.Since(h.since) >= settling
@@ -64,7 +71,7 @@ func (a *application) unhealthy(status string) string {
 
 func (v *visit) awaitHealth(ctx context.Context) error {
 	var watch healthWatch
-	fresh := false
+	fresh, rechecked := false, false
 	return v.await(ctx, func() (string, error) {
 		app, state := v.app, v.app.Status.OperationState
 		// Argo CD's times are whole seconds, so only a refresh proves that the health is from after the sync.
@@ -81,8 +88,13 @@ func (v *visit) awaitHealth(ctx context.Context) error {
 			return progress, err
 		}
 		switch status, lasting := watch.observe(app); {
-		case status == "Healthy" && app.Status.Sync.Status != "Synced" && time.Since(watch.since) < cacheLag:
+		case status == "Healthy" && (app.Status.Sync.Status != "Synced" || watch.unreadable) && time.Since(watch.since) < cacheLag:
 			return "confirming that it is Healthy", nil
+		case status == "Healthy" && watch.unreadable && !rechecked:
+			// The first refresh may have met a Rollout that still had its last revision's phase.
+			err := v.refresh(ctx)
+			rechecked = err == nil
+			return refreshPending, err
 		case status == "Healthy", status == "Suspended" && len(pauses)+len(v.pauses) > 0:
 			v.pauses = append(v.pauses, pauses...)
 			return "", nil

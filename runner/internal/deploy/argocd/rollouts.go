@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy/kube"
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy/rollout"
@@ -16,7 +17,7 @@ func (h *healthWatch) rollouts(ctx context.Context, v *visit) (progress string, 
 	var moving, remote, commands []string
 	for _, ref := range v.app.deployedArgo("Rollout") {
 		ref.Namespace = cmp.Or(ref.Namespace, v.app.Spec.Destination.Namespace)
-		status, readable, err := v.readRollout(ctx, ref)
+		status, readable, err := v.readRollout(ctx, ref, h.watch(ref))
 		switch {
 		case err != nil:
 			return "", nil, err
@@ -32,6 +33,10 @@ func (h *healthWatch) rollouts(ctx context.Context, v *visit) (progress string, 
 			moving = append(moving, status.String())
 		}
 	}
+	h.unreadable = len(remote) > 0
+	if len(moving) > 0 {
+		h.since = time.Now() // the Application's health so far may be that of their last revisions
+	}
 	// Of a Rollout elsewhere, the Application's health is all that shows.
 	if status, lasting := h.observe(v.app); status == "Suspended" && len(remote) > 0 && len(pauses)+len(moving) == 0 {
 		if !lasting {
@@ -45,11 +50,21 @@ func (h *healthWatch) rollouts(ctx context.Context, v *visit) (progress string, 
 	return strings.Join(moving, "; "), pauses, nil
 }
 
+func (h *healthWatch) watch(ref kube.Ref) *rollout.Watch {
+	if h.followed == nil {
+		h.followed = map[kube.Ref]*rollout.Watch{}
+	}
+	if h.followed[ref] == nil {
+		h.followed[ref] = &rollout.Watch{}
+	}
+	return h.followed[ref]
+}
+
 // readRollout reads a Rollout if it lies in Argo CD's own cluster, and the job may.
-func (v *visit) readRollout(ctx context.Context, ref kube.Ref) (status rollout.Status, readable bool, err error) {
+func (v *visit) readRollout(ctx context.Context, ref kube.Ref, watch *rollout.Watch) (status rollout.Status, readable bool, err error) {
 	var found struct{ Metadata metadata }
 	if err = v.client.Get(ctx, ref, &found); err == nil && v.app.owns(found.Metadata) {
-		status, err = rollout.Read(ctx, v.client, ref.Namespace, ref.Name)
+		status, err = watch.Read(ctx, v.client, ref.Namespace, ref.Name)
 		readable = err == nil
 	}
 	if errors.Is(err, kube.ErrNotFound) || errors.Is(err, kube.ErrNoAPI) || errors.Is(err, kube.ErrForbidden) {

@@ -130,7 +130,8 @@ func (s *syncer) awaitPush(ctx context.Context) (string, error) {
 	if reached, err := s.push.reached(ctx, s.app, seen); reached || err != nil {
 		return "", err
 	}
-	if s.refreshes++; s.refreshes == maxRefreshes {
+	s.refreshes++
+	if s.refreshes == maxRefreshes {
 		return "", fault.Errorf("%s finds %s at %s, which does not contain %.7s", s.ref, s.push.Name, short(seen), s.push.Commit).
 			Hintf("check that its repoURL is the repository that was pushed to, and that the branch was not rewritten")
 	}
@@ -198,9 +199,8 @@ func (s *syncer) ask(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	policy := s.app.Spec.SyncPolicy
-	op := operation{Info: []info{s.mark}, Retry: policy.Retry}
-	op.InitiatedBy.Username, op.Sync.SyncOptions = initiator, policy.SyncOptions
+	op := operation{Info: []info{s.mark}, Retry: s.app.Spec.SyncPolicy.Retry}
+	op.InitiatedBy.Username, op.Sync.SyncOptions = initiator, s.app.syncOptions()
 	if pinned {
 		op.Info = append(op.Info, pinnedInfo())
 	}
@@ -214,7 +214,8 @@ func (s *syncer) ask(ctx context.Context) (string, error) {
 		"operation": op,
 		"status":    map[string]any{"operationState": nil},
 	})
-	if s.asked = err == nil; errors.Is(err, kube.ErrConflict) {
+	s.asked = err == nil
+	if errors.Is(err, kube.ErrConflict) {
 		err = nil
 	}
 	return "the sync has yet to start", err
@@ -258,6 +259,9 @@ func (s *operationState) cause() string {
 
 func (s *syncer) record(revisions []string) {
 	s.changes = append(s.changes, fmt.Sprintf("sync %s at %s", s.ref.Name, short(revisions)))
+	if warning := s.app.selectorWarning(); warning != "" {
+		s.warnings = append(s.warnings, warning)
+	}
 	if why := s.app.departure(s.before, revisions); why != "" && s.push == nil {
 		s.notes = append(s.notes, s.ref.Name+" "+why)
 	}
