@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	autoscaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go"
@@ -33,6 +34,7 @@ const (
 // An api is ECS in one region.
 type api struct {
 	client   *sdk.Client
+	scaling  *autoscaling.Client
 	interval time.Duration
 
 	mu sync.Mutex

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	autoscaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
@@ -67,4 +68,13 @@ func connect(s Settings) (*sdk.Client, error) {
 			func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = env["AWS_ROLE_SESSION_NAME"] }))
 	}
 	return sdk.NewFromConfig(cfg, func(o *sdk.Options) { o.BaseEndpoint = cmp.Or(optional(env["AWS_ENDPOINT_URL_ECS"]), o.BaseEndpoint) }), nil
+}
+
+// connectScaling reaches Application Auto Scaling as the ECS client reaches ECS.
+func connectScaling(s Settings, ecs *sdk.Client) *autoscaling.Client {
+	o := ecs.Options()
+	endpoint := cmp.Or(optional(s.Env["AWS_ENDPOINT_URL_APPLICATION_AUTO_SCALING"]), optional(s.Env["AWS_ENDPOINT_URL"]), o.BaseEndpoint)
+	return autoscaling.New(autoscaling.Options{
+		Region: o.Region, Credentials: o.Credentials, HTTPClient: o.HTTPClient, Logger: o.Logger, RetryMaxAttempts: o.RetryMaxAttempts, BaseEndpoint: endpoint,
+	})
 }

@@ -59,8 +59,8 @@ func (d *declaration) readLaunchType(v value) error {
 		return err
 	}
 	// Check leaves variables as they are written.
-	if !strings.Contains(d.launchType, "${") && !slices.Contains([]string{"EC2", "FARGATE", "EXTERNAL"}, d.launchType) {
-		return v.errorf("launch_type cannot be %q", d.launchType).Hintf("use EC2, FARGATE or EXTERNAL")
+	if !strings.Contains(d.launchType, "${") && !slices.Contains([]string{"EC2", "FARGATE", "EXTERNAL", "MANAGED_INSTANCES"}, d.launchType) {
+		return v.errorf("launch_type cannot be %q", d.launchType).Hintf("use EC2, FARGATE, EXTERNAL or MANAGED_INSTANCES")
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func (j job) create(ctx context.Context, d declaration, nameTaken bool) error {
 		return explain("CreateService", j.cluster, err)
 	}
 	j.did(change)
-	return j.follow(ctx, out.Service, definition, deploy.Redeployed)
+	return j.follow(ctx, out.Service, definition, "", deploy.Redeployed)
 }
 
 func (j job) update(ctx context.Context, d declaration, live *types.Service) error {
@@ -105,6 +105,7 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 			return err
 		}
 	}
+	d.keepCount = j.keepsCount(ctx, d, live)
 	in, changes := d.diff(live, definition)
 	if len(changes) == 0 {
 		if current := begunAfter(live, j.order.Since); current != nil {
@@ -112,9 +113,15 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 				j.would("wait for deployment " + aws.ToString(current.Id))
 				return nil
 			}
-			return j.follow(ctx, live, definition, deploy.UpToDate)
+			return j.follow(ctx, live, definition, "", deploy.UpToDate)
 		}
 		changes = []string{"redeploy at " + lastPart(definition)}
+	}
+	if in.TaskDefinition == nil {
+		// ECS starts no task from a revision that Terraform has replaced.
+		if _, err := j.resolve(ctx, definition); err != nil {
+			return err
+		}
 	}
 	if j.order.DryRun {
 		j.would(changes...)
@@ -130,7 +137,7 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 	if started, before := primary(out.Service), primary(live); started != nil && before != nil && aws.ToString(started.Id) == aws.ToString(before.Id) {
 		return fault.Errorf("ECS took the update but started no deployment").Hintf("see the service's events in the ECS console, then redeploy")
 	}
-	return j.follow(ctx, out.Service, definition, deploy.Redeployed)
+	return j.follow(ctx, out.Service, definition, aws.ToString(live.CurrentServiceDeployment), deploy.Redeployed)
 }
 
 // begunAfter returns the service's current deployment if it makes another
@@ -153,7 +160,8 @@ func (j job) resolve(ctx context.Context, definition string) (string, error) {
 		return "", fmt.Errorf("task definition %s: %w", definition, explain("DescribeTaskDefinition", j.cluster, err))
 	}
 	if out.TaskDefinition == nil || out.TaskDefinition.Status != types.TaskDefinitionStatusActive {
-		return "", fault.Errorf("task definition %s is not active", definition).Hintf("declare a revision that has not been deregistered")
+		return "", fault.Errorf("task definition %s is not active", lastPart(definition)).
+			Hintf("declare a revision that has not been deregistered, as family:revision; Terraform deregisters the old one on any change, unless skip_destroy is set")
 	}
 	return aws.ToString(out.TaskDefinition.TaskDefinitionArn), nil
 }

@@ -27,9 +27,13 @@ func (d declaration) checkUpdatable(live *types.Service) error {
 		return fault.Errorf("%s has the %s deployment controller, so ECS cannot start its deployments", d.name, c.Type).
 			Hintf("deploy it through that controller, and take it out of %s", d.place)
 	}
+	launchType := string(live.LaunchType)
+	if launchType == "" && len(live.CapacityProviderStrategy) > 0 && d.launchType == string(types.LaunchTypeManagedInstances) {
+		launchType = d.launchType // Managed Instances are reached through a capacity provider
+	}
 	for _, fixed := range []struct{ key, want, have string }{
 		{"role", lastPart(d.role), lastPart(aws.ToString(live.RoleArn))},
-		{"launch_type", d.launchType, string(live.LaunchType)},
+		{"launch_type", d.launchType, launchType},
 	} {
 		if fixed.want != "" && fixed.want != fixed.have {
 			return fault.Errorf("%s: %s has %s %s, and ECS cannot change that to %s", d.place, d.name, fixed.key, cmp.Or(fixed.have, "none"), fixed.want).
@@ -57,7 +61,7 @@ func (d declaration) diff(live *types.Service, definition string) (*sdk.UpdateSe
 		in.DesiredCount = d.desiredCount
 	}
 	if d.loadBalancers != nil && differs("load_balancers", balancersText(live.LoadBalancers), balancersText(d.loadBalancers)) {
-		in.LoadBalancers = d.loadBalancers
+		in.LoadBalancers = withBlueGreen(d.loadBalancers, live.LoadBalancers)
 	}
 	if d.network != nil {
 		var have types.AwsVpcConfiguration
@@ -79,6 +83,27 @@ func (d declaration) diff(live *types.Service, definition string) (*sdk.UpdateSe
 		}
 	}
 	return in, changes
+}
+
+// withBlueGreen gives each declared load balancer the blue/green settings of
+// the live one that it continues. A file cannot declare them, and ECS replaces the whole list.
+func withBlueGreen(declared, live []types.LoadBalancer) []types.LoadBalancer {
+	merged, left := slices.Clone(declared), slices.Clone(live)
+	for _, identity := range []func(types.LoadBalancer) string{
+		func(b types.LoadBalancer) string { return aws.ToString(b.TargetGroupArn) },
+		func(b types.LoadBalancer) string {
+			return fmt.Sprint(aws.ToString(b.ContainerName), ":", aws.ToInt32(b.ContainerPort))
+		},
+	} {
+		for i, want := range merged {
+			at := slices.IndexFunc(left, func(have types.LoadBalancer) bool { return identity(have) == identity(want) })
+			if at >= 0 && want.AdvancedConfiguration == nil {
+				merged[i].AdvancedConfiguration = left[at].AdvancedConfiguration
+				left = slices.Delete(left, at, at+1)
+			}
+		}
+	}
+	return merged
 }
 
 func setText(items []string) string {

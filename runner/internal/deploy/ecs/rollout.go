@@ -21,22 +21,40 @@ const staleLooks = 12
 const failedHint = "see the service's events and its stopped tasks' logs, fix the cause, then redeploy"
 
 // follow waits for the deployment that is primary in s, and then sets the outcome.
-func (j job) follow(ctx context.Context, s *types.Service, definition string, outcome deploy.Outcome) error {
+// superseded is the ARN of the service deployment that it replaces, if any.
+func (j job) follow(ctx context.Context, s *types.Service, definition, superseded string, outcome deploy.Outcome) error {
 	own := primary(s)
 	if own == nil {
 		return fault.Errorf("ECS names no deployment to wait for").Hintf("see the service in the ECS console, then redeploy")
 	}
-	if outcome != deploy.UpToDate || shortfall(s, own, definition) != "" {
-		r := rollout{id: aws.ToString(own.Id), began: aws.ToTime(own.CreatedAt), definition: definition}
-		if err := j.await(ctx, "deployment "+r.id, r.stable); err != nil {
-			if reason := j.stopReason(ctx, r.id); reason != "" {
-				return fmt.Errorf("%w; a task stopped: %s", err, reason)
-			}
-			return err
-		}
-	}
 	j.result.Outcome = outcome
-	return nil
+	if outcome == deploy.UpToDate && shortfall(s, own, definition) == "" {
+		return nil
+	}
+	r := rollout{id: aws.ToString(own.Id), began: aws.ToTime(own.CreatedAt), definition: definition}
+	err := j.await(ctx, "deployment "+r.id, func(s *types.Service) (string, error) {
+		lacking, err := r.stable(s)
+		// A read that lags may still show the pause of the deployment before.
+		if lacking == "" || r.find(s) == nil || aws.ToString(s.CurrentServiceDeployment) == superseded {
+			return lacking, err
+		}
+		p, unknown := j.findPause(ctx, s)
+		if unknown != nil {
+			lacking += "; cannot tell whether it is paused: " + unknown.Error()
+		}
+		if p == nil {
+			return lacking, nil
+		}
+		j.waitAt(p)
+		return "", nil
+	})
+	if err == nil {
+		return nil
+	}
+	if reason := j.stopReason(ctx, r.id); reason != "" {
+		return fmt.Errorf("%w; a task stopped: %s", err, reason)
+	}
+	return err
 }
 
 func primary(s *types.Service) *types.Deployment {
@@ -64,7 +82,8 @@ func (r *rollout) stable(s *types.Service) (string, error) {
 	}
 	own := r.find(s)
 	if own == nil {
-		if r.unseen++; r.unseen < staleLooks {
+		r.unseen++
+		if r.unseen < staleLooks {
 			return "ECS does not show the deployment", nil
 		}
 		if s == nil {

@@ -41,6 +41,12 @@ type standIn struct {
 	refuse func(action string) (code string)
 	// failures are reasons, by name, for not describing a service.
 	failures map[string]string
+	// deregistered is a revision that is INACTIVE.
+	deregistered string
+	// minimums are the autoscalers' least counts, by service.
+	minimums map[string]int
+	// paused is the service deployment that waits at a hook.
+	paused string
 	// writes are the calls that change something, with their fields other than the names.
 	writes        []string
 	batches       []int
@@ -61,6 +67,10 @@ type fakeService struct {
 	Network     json.RawMessage   `json:"networkConfiguration,omitempty"`
 	Deployments []*fakeDeployment `json:"deployments"`
 	Events      []fakeEvent       `json:"events"`
+	Management  string            `json:"resourceManagementType,omitempty"`
+	Providers   json.RawMessage   `json:"capacityProviderStrategy,omitempty"`
+	Settings    json.RawMessage   `json:"deploymentConfiguration,omitempty"`
+	Current     string            `json:"currentServiceDeployment,omitempty"`
 	shortARN    bool
 }
 
@@ -86,7 +96,7 @@ type fakeTask struct {
 
 type request struct {
 	Cluster, Service, ServiceName, TaskDefinition, NextToken, LaunchType, Role string
-	Services                                                                   []string
+	Services, ResourceIDs, ServiceDeploymentArns                               []string
 	DesiredCount                                                               *int
 	MaxResults                                                                 int
 	Force, ForceNewDeployment                                                  bool
@@ -170,7 +180,25 @@ func (f *standIn) answer(action string, in request) (out object, code string) {
 		if revision > "3" {
 			return nil, "ClientException"
 		}
-		return object{"taskDefinition": object{"status": "ACTIVE", "taskDefinitionArn": arnPrefix + "task-definition/" + family + ":" + cmp.Or(revision, "3")}}, ""
+		status := "ACTIVE"
+		if lastPart(in.TaskDefinition) == f.deregistered {
+			status = "INACTIVE"
+		}
+		return object{"taskDefinition": object{"status": status, "taskDefinitionArn": arnPrefix + "task-definition/" + family + ":" + cmp.Or(revision, "3")}}, ""
+	}
+	if action == "DescribeScalableTargets" {
+		var targets []object
+		if minimum, scaled := f.minimums[strings.TrimPrefix(in.ResourceIDs[0], "service/prod/")]; scaled {
+			targets = append(targets, object{"MinCapacity": minimum})
+		}
+		return object{"ScalableTargets": targets}, ""
+	}
+	if action == "DescribeServiceDeployments" {
+		status := "SUCCEEDED"
+		if in.ServiceDeploymentArns[0] == f.paused {
+			status = "AWAITING_ACTION"
+		}
+		return object{"serviceDeployments": []object{{"lifecycleHookDetails": []object{{"hookId": "approve", "targetType": "PAUSE", "status": status}}}}}, ""
 	}
 	if lastPart(in.Cluster) != "prod" {
 		return nil, "ClusterNotFoundException"

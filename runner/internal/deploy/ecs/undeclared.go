@@ -33,12 +33,17 @@ func (t undeclaredTarget) Find(ctx context.Context) ([]deploy.Service, []deploy.
 			if err := seen[name].err; err != nil {
 				return t.cannotLook(err)
 			}
-			if seen[name].service != nil {
+			if s := seen[name].service; s != nil && !managedByECS(s) {
 				services = append(services, t.service(c, name))
 			}
 		}
 	}
 	return services, nil
+}
+
+// managedByECS tells whether ECS made the service as part of something else, which owns it.
+func managedByECS(s *types.Service) bool {
+	return s.ResourceManagementType == types.ResourceManagementTypeEcs
 }
 
 func (c *cluster) declares(name string) bool {
@@ -61,11 +66,20 @@ func (j job) remove(ctx context.Context) error {
 	case live == nil:
 		j.result.Outcome, j.result.Reason = deploy.Skipped, "it is already deleted"
 		return nil
+	case managedByECS(live):
+		j.result.Outcome, j.result.Reason = deploy.Skipped, "ECS manages it"
+		return nil
 	case j.order.DryRun:
 		j.would(fmt.Sprintf("delete, after draining (%d running)", live.RunningCount))
 		return nil
 	}
 	if aws.ToString(live.Status) != draining {
+		// Its successor may have no traffic yet. A failure leaves the deletion pending.
+		if p, err := j.findDeclaredPause(ctx); err != nil {
+			return err
+		} else if p != nil {
+			return fault.Errorf("%s is not deleted while the deployment of %s is paused", j.name, p.service).Hintf("continue that deployment, then redeploy")
+		}
 		// A daemon has no count to lower. ECS drains it as part of a forced deletion.
 		daemon := live.SchedulingStrategy == types.SchedulingStrategyDaemon
 		if !daemon {
