@@ -34,9 +34,10 @@ func (c canary) deploy(image string) {
 	c.k.Apply(c, fmt.Sprintf(`
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
-metadata: {namespace: default, name: %s}
+metadata: {namespace: default, name: %[1]s}
 spec:
-  template: {spec: {containers: [{name: web, image: %q}]}}
+  selector: {matchLabels: {app: %[1]s}}
+  template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: web, image: %[2]q}]}}
   strategy: {canary: {steps: [{setWeight: 20}, {pause: {}}, {setWeight: 50}, {pause: {duration: 1}}, {pause: {}}, {setWeight: 80}, {pause: {}}]}}`, c.name, image))
 }
 
