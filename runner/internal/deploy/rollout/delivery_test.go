@@ -179,6 +179,22 @@ func TestDeliveryRollouts(t *testing.T) {
 		c.reaches("Healthy")
 		abort(false)
 	})
+	t.Run("reminded", func(t *testing.T) {
+		t.Parallel()
+		// The scripted controller never answers a Rollout that has no template.
+		k.Apply(t, "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {namespace: default, name: unanswered}, spec: {}}")
+		go func() { _, _ = rollout.Follow(t.Context(), k.Client, "default", "unanswered", nil) }() // it ends with the test
+		servers.Eventually(t, func() error {
+			var live struct {
+				Metadata struct{ Annotations map[string]string }
+			}
+			k.Get(t, rollout.Ref("default", "unanswered"), &live)
+			if live.Metadata.Annotations["tfrun/reminded"] == "" {
+				return errors.New("the controller was not reminded")
+			}
+			return nil
+		})
+	})
 	if _, err := rollout.Follow(t.Context(), k.Client, "default", "absent", nil); !errors.Is(err, kube.ErrNotFound) {
 		t.Errorf("an absent Rollout gave %v", err)
 	}

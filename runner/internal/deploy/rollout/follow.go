@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/deploy/kube"
 	"gitlab.com/tfrun/tfrun/runner/internal/fault"
@@ -27,12 +28,21 @@ func Read(ctx context.Context, c *kube.Client, namespace, name string) (s Status
 func Follow(ctx context.Context, c *kube.Client, namespace, name string, say func(string)) (Status, error) {
 	last := Status{Namespace: namespace, Name: name}
 	var watch Watch
+	answered := time.Now()
 	err := kube.Await(ctx, say, func() (string, error) {
 		s, err := watch.Read(ctx, c, namespace, name)
 		if err != nil {
 			return "", err
 		}
 		last = s
+		if !s.unanswered {
+			answered = time.Now()
+		} else if time.Since(answered) > overlooked {
+			answered = time.Now()
+			if err := remind(ctx, c, namespace, name); err != nil {
+				return "", err
+			}
+		}
 		switch {
 		case s.Phase == Healthy || s.Waiting:
 			return "", nil

@@ -135,7 +135,8 @@ func (o *object) status() Status {
 	steps := o.Spec.Strategy.Canary.Steps
 	s := Status{
 		Namespace: o.Metadata.Namespace, Name: o.Metadata.Name, Phase: Progressing,
-		Step: min(o.Status.CurrentStepIndex, len(steps)), Steps: len(steps), Weight: o.weight(), abort: o.abortStage(),
+		Step: min(o.Status.CurrentStepIndex, len(steps)), Steps: len(steps), Weight: o.weight(),
+		abort: o.abortStage(), unanswered: o.unanswered(),
 	}
 	switch held := len(o.Status.PauseConditions) > 0; {
 	case !o.observed():
