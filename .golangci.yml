@@ -23,7 +23,7 @@ linters:
       - std-error-handling
     rules:
       # The design asks for this module by name. It is confined to one package.
-      - path: runner/internal/gitlab/
+      - path: runner/internal/leaf/gitlab/
         text: 'SA1019: .*gitlab.com/gitlab-org/api/client-go'
   settings:
     nolintlint:

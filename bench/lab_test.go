@@ -10,7 +10,7 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
 const (
@@ -30,11 +30,11 @@ type lab struct {
 }
 
 func newLab(b *testing.B) *lab {
-	l := &lab{B: b, tools: runnertest.Tool(b, "bin")}
+	l := &lab{B: b, tools: testenv.Tool(b, "bin")}
 	var err error
 	l.tfrun, err = filepath.Abs(*tfrunPath)
 	l.must(err)
-	l.env = slices.Concat(runnertest.OfflineEnv(b), l.startGCS(), []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0"})
+	l.env = slices.Concat(testenv.OfflineEnv(b), l.startGCS(), []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0"})
 	return l
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 	"gitlab.com/tfrun/tfrun/policy"
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
 // wanted reads the "# want" comments of a fixture.
@@ -93,7 +93,7 @@ func TestThisRepositorysStacksPass(t *testing.T) {
 			t.Parallel()
 			root := t.TempDir()
 			for _, dir := range []string{"modules", unit.Stack} {
-				if err := os.CopyFS(filepath.Join(root, dir), os.DirFS(filepath.Join(runnertest.Root(t), dir))); err != nil {
+				if err := os.CopyFS(filepath.Join(root, dir), os.DirFS(filepath.Join(testenv.Root(t), dir))); err != nil {
 					t.Fatal(err)
 				}
 			}

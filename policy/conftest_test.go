@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 	"gitlab.com/tfrun/tfrun/policy"
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
 type conftestResult struct {
@@ -25,9 +25,9 @@ type conftestResult struct {
 
 func conftest(t *testing.T, dir, syntax string, args ...string) []conftestResult {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), runnertest.Tool(t, "bin/conftest"),
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "bin/conftest"),
 		append(args, "--policy", syntax, "--rego-version", syntax, "--output", "json")...)
-	cmd.Dir, cmd.Env = dir, append(runnertest.OfflineEnv(t), "HOME="+dir)
+	cmd.Dir, cmd.Env = dir, append(testenv.OfflineEnv(t), "HOME="+dir)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, exit := cmd.Output() // a denial is exit code 1

@@ -11,15 +11,15 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 	"gitlab.com/tfrun/tfrun/policy"
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
 func terraform(t testing.TB, dir, workspace string, args ...string) []byte {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), runnertest.Tool(t, "bin/terraform"), args...)
+	cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "bin/terraform"), args...)
 	cmd.Dir = dir
-	cmd.Env = append(runnertest.OfflineEnv(t), "PATH="+os.Getenv("PATH"), "HOME="+dir,
+	cmd.Env = append(testenv.OfflineEnv(t), "PATH="+os.Getenv("PATH"), "HOME="+dir,
 		"GOOGLE_OAUTH_ACCESS_TOKEN=unused", "TF_WORKSPACE="+workspace, "TF_INPUT=0")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr

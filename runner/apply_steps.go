@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
 // runSteps applies each plan of the open workspaces whose upstream units all succeeded.

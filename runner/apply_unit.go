@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
 )
 
 func (a *application) applyStep(ctx context.Context, s *step) (said []terraform.Diagnostic, err error) {

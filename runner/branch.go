@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
 )
 
 // branch returns the branch that a command is for: the one asked for, or else

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
 const (

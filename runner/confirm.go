@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
+	"gitlab.com/tfrun/tfrun/internal/fault"
 )
 
 var errNotConfirmed = errors.New("not confirmed")

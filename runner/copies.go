@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/git"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/git"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // copies makes scratch copies of the repository, each when first asked for.

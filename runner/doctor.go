@@ -3,12 +3,12 @@ package runner
 import (
 	"context"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/flow"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // Doctor runs [Runner.Check], and then checks the engine, the bucket, the

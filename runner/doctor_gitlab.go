@@ -7,11 +7,11 @@ import (
 	"os"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/deploy"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
 // examineProject checks the repository's own GitLab project.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
 )
 
 // GitLab makes no pipeline for a merge request without commits.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/promotion"
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/promotion"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 )
 
 // An acceptance is a workspace's promotion record, as it was when read.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/git"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/git"
 )
 
 // checkProven refuses unless each stack that w shares with its sources has

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/flow"
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // GCOptions are the options of [Runner.GC].

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/plan"
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // A baseline is a session's files before its plan.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 )
 
 // holder describes this run, as of now.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/stack"
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
 )
 
 // InstallOptions are the options of [Runner.Install].

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
+	"gitlab.com/tfrun/tfrun/internal/fault"
 )
 
 // stopTime returns when to start stopping, so that the engine has saved and

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
 // editedFilesNotice names the tracked files that a CI job does not have as they

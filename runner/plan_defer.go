@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
 )
 
 // missingValue are the engine's words for a value that an upstream's state may lack.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/git"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/git"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
 // mergeScope returns rep.Into's workspaces on the merge result, to preview.

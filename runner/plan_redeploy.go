@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/deploy"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // announceTimeout keeps a slow GitLab from holding the plan up.

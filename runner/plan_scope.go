@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
 // A scope is the workspaces of one branch that a plan covers.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/flow"
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // assess fingerprints each task, and finds whether it needs a plan. It goes by

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 const noteTimeout = 5 * time.Minute

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"sync"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/deploy/kube"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/mask"
-	"gitlab.com/tfrun/tfrun/runner/internal/setting"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/internal/kube"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/setting"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // A filler fills in one target's settings, and keeps the first error.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
 )
 
 // gitlab returns a client with the token for this repository's own project.

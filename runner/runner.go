@@ -22,15 +22,15 @@ import (
 	"sync"
 	"time"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/git"
-	"gitlab.com/tfrun/tfrun/runner/internal/gitlab"
-	"gitlab.com/tfrun/tfrun/runner/internal/mask"
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/terraform"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/git"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // ErrRefused matches, under [errors.Is], the errors of a shut gate.

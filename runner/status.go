@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // StatusOptions are the options of [Runner.Status].

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"sync"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/flow"
-	"gitlab.com/tfrun/tfrun/runner/internal/identity"
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
-	"gitlab.com/tfrun/tfrun/runner/internal/workdir"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/identity"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
 )
 
 // storage is where a unit's objects lie. With a bucket, that is the bucket of

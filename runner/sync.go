@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 )
 
 // keptCommits is how far a source branch may move on before a commit of it is promoted.

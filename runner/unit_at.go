@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"gitlab.com/tfrun/tfrun/runner/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/stack"
-	"gitlab.com/tfrun/tfrun/runner/internal/tfstate"
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
 // unitIn returns the unit with the code under root, tied to the given state

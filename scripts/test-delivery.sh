@@ -18,5 +18,5 @@ for program in unshare ip; do
   command -v $program >/dev/null || { echo "test-delivery.sh: $program is missing; it needs Linux, with util-linux and iproute2" >&2; exit 1; }
 done
 scripts/tools.sh terraform providers servers
-[ $# -gt 0 ] || set -- -run Delivery ./runner/internal/deploy/... ./cmd/tfrun
+[ $# -gt 0 ] || set -- -run Delivery ./runner/internal/leaf/deploy/... ./cmd/tfrun
 exec go test -tags delivery -count=1 -p 1 -timeout 30m -exec "'$PWD/scripts/test-delivery.sh' --isolate" "$@"

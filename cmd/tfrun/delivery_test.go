@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gitlab.com/tfrun/tfrun/runner/runnertest/servers"
+	"gitlab.com/tfrun/tfrun/internal/testenv/servers"
 )
 
 // TestDeliveryStories runs the stories that redeploy to real servers.

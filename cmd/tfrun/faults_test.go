@@ -17,7 +17,7 @@ import (
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
 var (
@@ -85,8 +85,8 @@ func faultPoints(t *testing.T) []point {
 // A rig is a staging branch with one stack, one service and one merged request.
 type rig struct {
 	*testing.T
-	gcs    *runnertest.GCS
-	gitlab *runnertest.GitLab
+	gcs    *testenv.GCS
+	gitlab *testenv.GitLab
 	dir    string
 	env    []string
 	jobs   int
@@ -141,10 +141,10 @@ func (r *rig) git(dir string, args ...string) string {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{T: t, gitlab: runnertest.NewGitLab(), dir: t.TempDir(), artifacts: map[int]string{}}
+	r := &rig{T: t, gitlab: testenv.NewGitLab(), dir: t.TempDir(), artifacts: map[int]string{}}
 	t.Cleanup(r.gitlab.Close)
 	var err error
-	r.gcs, err = runnertest.NewGCS(bucket)
+	r.gcs, err = testenv.NewGCS(bucket)
 	r.must(err)
 	t.Cleanup(r.gcs.Close)
 
@@ -156,20 +156,20 @@ func newRig(t *testing.T) *rig {
 	r.git(origin, "init", "--quiet", "--initial-branch=staging")
 	r.git(origin, "add", ".")
 	r.git(origin, "commit", "--quiet", "--message=Start")
-	r.gitlab.PutMergeRequest(runnertest.MergeRequest{IID: 1, State: "merged", Target: "staging", MergeCommit: r.git(origin, "rev-parse", "HEAD")})
-	r.gitlab.Deploy(runnertest.Deployment{Project: "acme/comments", Environment: "staging", Commit: "live"})
+	r.gitlab.PutMergeRequest(testenv.MergeRequest{IID: 1, State: "merged", Target: "staging", MergeCommit: r.git(origin, "rev-parse", "HEAD")})
+	r.gitlab.Deploy(testenv.Deployment{Project: "acme/comments", Environment: "staging", Commit: "live"})
 
-	r.env = slices.Concat(runnertest.OfflineEnv(t), r.gcs.Env(), []string{
-		"PATH=" + filepath.Dir(runnertest.Tool(t, "bin/"+*faultEngine)) + string(os.PathListSeparator) + os.Getenv("PATH"),
+	r.env = slices.Concat(testenv.OfflineEnv(t), r.gcs.Env(), []string{
+		"PATH=" + filepath.Dir(testenv.Tool(t, "bin/"+*faultEngine)) + string(os.PathListSeparator) + os.Getenv("PATH"),
 		"HOME=" + r.dir, "TMPDIR=" + os.TempDir(), "TRACE=" + filepath.Join(r.dir, "trace"), "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 		"NO_COLOR=1", "TFRUN_ENGINE=" + *faultEngine, "TFRUN_LOCK_TIMEOUT=1s",
-		"GITLAB_CI=true", "GITLAB_TOKEN=" + runnertest.APIToken, "TFRUN_REDEPLOY_TOKEN=" + runnertest.DeployToken,
+		"GITLAB_CI=true", "GITLAB_TOKEN=" + testenv.APIToken, "TFRUN_REDEPLOY_TOKEN=" + testenv.DeployToken,
 		"CI_API_V4_URL=" + r.gitlab.APIURL, "CI_PROJECT_ID=42", "CI_COMMIT_BRANCH=staging", "CI_JOB_MANUAL=true",
 	})
 	return r
 }
 
-func (r *rig) traffic(service string) *runnertest.Traffic {
+func (r *rig) traffic(service string) *testenv.Traffic {
 	if service == "gcs" {
 		return &r.gcs.Traffic
 	}
@@ -230,7 +230,7 @@ func (r *rig) inject(p point, cmd *exec.Cmd, kill func()) {
 		cmd.Env = append(cmd.Env, fmt.Sprint("KILL_AT=", p.index))
 		return
 	}
-	f := map[string]runnertest.Fault{
+	f := map[string]testenv.Fault{
 		"403":         {Status: http.StatusForbidden},
 		"429":         {Status: http.StatusTooManyRequests, RetryAfter: "0"},
 		"503":         {Status: http.StatusServiceUnavailable},
@@ -304,7 +304,7 @@ func (r *rig) checkAftermath(wasKilled bool) {
 			r.Errorf("%s is left", object.Name)
 		}
 	}
-	if notes := r.gitlab.Notes(1, runnertest.Bot); len(notes) != 1 {
+	if notes := r.gitlab.Notes(1, testenv.Bot); len(notes) != 1 {
 		r.Errorf("%d notes", len(notes))
 	}
 }

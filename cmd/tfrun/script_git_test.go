@@ -16,7 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
 func inWork(ts *testscript.TestScript, name string) string {
@@ -105,7 +105,7 @@ func tip(ts *testscript.TestScript, branch string) string {
 }
 
 func (w *world) openRequest(ts *testscript.TestScript, args []string) {
-	mr := runnertest.MergeRequest{IID: atoi(ts, args[0]), State: "opened", Source: args[1], Target: args[2], SHA: tip(ts, args[1])}
+	mr := testenv.MergeRequest{IID: atoi(ts, args[0]), State: "opened", Source: args[1], Target: args[2], SHA: tip(ts, args[1])}
 	mr.Commits = strings.Fields(git(ts, inWork(ts, "origin.git"), "rev-list", mr.Target+".."+mr.Source))
 	mr.Author = person("author")
 	w.putRequest(mr)
@@ -130,16 +130,16 @@ func (w *world) merge(ts *testscript.TestScript, args []string) {
 	w.putRequest(mr)
 }
 
-func (w *world) putRequest(mr runnertest.MergeRequest) {
+func (w *world) putRequest(mr testenv.MergeRequest) {
 	w.requests[mr.IID] = mr
 	w.gitlab.PutMergeRequest(mr)
 }
 
-func person(name string) runnertest.User {
+func person(name string) testenv.User {
 	if name == "bot" {
-		return runnertest.User{ID: runnertest.Bot, Name: name}
+		return testenv.User{ID: testenv.Bot, Name: name}
 	}
-	return runnertest.User{ID: int(crc32.ChecksumIEEE([]byte(name)) >> 1), Name: name}
+	return testenv.User{ID: int(crc32.ChecksumIEEE([]byte(name)) >> 1), Name: name}
 }
 
 func (w *world) approve(ts *testscript.TestScript, args []string) {
@@ -180,7 +180,7 @@ func (w *world) startPipeline(ts *testscript.TestScript, args []string) {
 	case isRequest:
 		mr := w.requests[atoi(ts, iid)]
 		p.commit = tip(ts, mr.Source)
-		kind, sourceSHA, sourceProject := "detached", "", runnertest.Project
+		kind, sourceSHA, sourceProject := "detached", "", testenv.Project
 		if *merged || *train {
 			tree := git(ts, remote, "merge-tree", "--write-tree", mr.Target, mr.Source)
 			kind, sourceSHA = "merged_result", p.commit
@@ -196,7 +196,7 @@ func (w *world) startPipeline(ts *testscript.TestScript, args []string) {
 			"CI_PIPELINE_SOURCE=merge_request_event", "CI_COMMIT_REF_NAME=" + mr.Source, "CI_MERGE_REQUEST_IID=" + iid,
 			"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME=" + mr.Source, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=" + mr.Target,
 			"CI_MERGE_REQUEST_EVENT_TYPE=" + kind, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA=" + sourceSHA,
-			fmt.Sprint("CI_MERGE_REQUEST_PROJECT_ID=", runnertest.Project), fmt.Sprint("CI_MERGE_REQUEST_SOURCE_PROJECT_ID=", sourceProject),
+			fmt.Sprint("CI_MERGE_REQUEST_PROJECT_ID=", testenv.Project), fmt.Sprint("CI_MERGE_REQUEST_SOURCE_PROJECT_ID=", sourceProject),
 		}
 	case *tag != "":
 		p.commit = tip(ts, ref)
@@ -248,8 +248,8 @@ func (w *world) startJob(ts *testscript.TestScript, args []string) {
 	w.laptop(ts, nil)
 	project := w.gitlab.URL + "/acme/infra/-/"
 	w.ciVariables = append([]string{
-		"GITLAB_CI=true", "GITLAB_TOKEN=" + runnertest.APIToken, "GITLAB_USER_LOGIN=release-manager",
-		"CI_API_V4_URL=" + w.gitlab.APIURL, fmt.Sprint("CI_PROJECT_ID=", runnertest.Project), "CI_DEFAULT_BRANCH=master",
+		"GITLAB_CI=true", "GITLAB_TOKEN=" + testenv.APIToken, "GITLAB_USER_LOGIN=release-manager",
+		"CI_API_V4_URL=" + w.gitlab.APIURL, fmt.Sprint("CI_PROJECT_ID=", testenv.Project), "CI_DEFAULT_BRANCH=master",
 		fmt.Sprint("CI_PIPELINE_ID=", p.id), fmt.Sprint("CI_PIPELINE_URL=", project, "pipelines/", p.id),
 		fmt.Sprint("CI_JOB_ID=", id), fmt.Sprint("CI_JOB_TOKEN=glcbt-job-", id), fmt.Sprint("CI_JOB_URL=", project, "jobs/", id),
 		"CI_COMMIT_SHA=" + p.commit, "CI_COMMIT_SHORT_SHA=" + p.commit[:8],

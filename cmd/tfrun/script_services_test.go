@@ -11,8 +11,8 @@ import (
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 	"gitlab.com/tfrun/tfrun/internal/testenv/gitlabci"
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
 func (w *world) note(ts *testscript.TestScript, args []string) {
@@ -20,7 +20,7 @@ func (w *world) note(ts *testscript.TestScript, args []string) {
 	if args[0] == "-none" {
 		want, args = 0, args[1:]
 	}
-	notes := w.gitlab.Notes(atoi(ts, args[0]), runnertest.Bot)
+	notes := w.gitlab.Notes(atoi(ts, args[0]), testenv.Bot)
 	if len(notes) != want {
 		ts.Fatalf("tfrun has %d notes on !%s, want %d: %q", len(notes), args[0], want, notes)
 	}
@@ -28,7 +28,7 @@ func (w *world) note(ts *testscript.TestScript, args []string) {
 }
 
 func (w *world) comment(ts *testscript.TestScript, args []string) {
-	const somebodyElse = runnertest.Bot + 1
+	const somebodyElse = testenv.Bot + 1
 	for range atoi(ts, args[1]) {
 		w.gitlab.AddNote(atoi(ts, args[0]), somebodyElse, args[2], false)
 	}
@@ -77,7 +77,7 @@ func (w *world) storage(ts *testscript.TestScript, args []string) {
 	}
 }
 
-func (w *world) traffic(ts *testscript.TestScript, service string) *runnertest.Traffic {
+func (w *world) traffic(ts *testscript.TestScript, service string) *testenv.Traffic {
 	switch service {
 	case "gitlab":
 		return &w.gitlab.Traffic
@@ -91,7 +91,7 @@ func (w *world) traffic(ts *testscript.TestScript, service string) *runnertest.T
 }
 
 func (w *world) fault(ts *testscript.TestScript, args []string) {
-	var f runnertest.Fault
+	var f testenv.Fault
 	flags := flag.NewFlagSet("fault", flag.ContinueOnError)
 	flags.IntVar(&f.Times, "times", 0, "")
 	flags.IntVar(&f.Skip, "skip", 0, "")
@@ -114,7 +114,7 @@ func (w *world) listRequests(ts *testscript.TestScript, args []string) {
 }
 
 func (w *world) deployed(ts *testscript.TestScript, args []string) {
-	var d runnertest.Deployment
+	var d testenv.Deployment
 	flags := flag.NewFlagSet("deployed", flag.ContinueOnError)
 	count, stopped := flags.Int("count", 0, ""), flags.Bool("stopped", false, "")
 	flags.StringVar(&d.Status, "status", "success", "")

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -43,13 +43,13 @@ const bucket = "acme-tfstate"
 
 // A world is one story's GitLab, bucket and repositories.
 type world struct {
-	gitlab *runnertest.GitLab
-	gcs    *runnertest.GCS
-	sts    *runnertest.STS
+	gitlab *testenv.GitLab
+	gcs    *testenv.GCS
+	sts    *testenv.STS
 	// project is the checkout of tfrun itself.
 	project string
 
-	requests  map[int]runnertest.MergeRequest
+	requests  map[int]testenv.MergeRequest
 	pipelines map[string]*pipeline
 	latest    *pipeline
 	jobs      int
@@ -62,20 +62,20 @@ type worldKey struct{}
 func runStories(t *testing.T, dir, engine string) { testscript.Run(t, storyParams(t, dir, engine)) }
 
 func storyParams(t *testing.T, dir, engine string) testscript.Params {
-	project, offline := runnertest.Root(t), runnertest.OfflineEnv(t)
-	tools := filepath.Dir(runnertest.Tool(t, "bin/"+engine))
+	project, offline := testenv.Root(t), testenv.OfflineEnv(t)
+	tools := filepath.Dir(testenv.Tool(t, "bin/"+engine))
 	return testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
 		Setup: func(env *testscript.Env) error {
-			gcs, err := runnertest.NewGCS(bucket, "other-tfstate")
+			gcs, err := testenv.NewGCS(bucket, "other-tfstate")
 			if err != nil {
 				return err
 			}
 			w := &world{
-				gitlab: runnertest.NewGitLab(), gcs: gcs, sts: runnertest.NewSTS(), project: project,
-				requests: map[int]runnertest.MergeRequest{}, pipelines: map[string]*pipeline{},
+				gitlab: testenv.NewGitLab(), gcs: gcs, sts: testenv.NewSTS(), project: project,
+				requests: map[int]testenv.MergeRequest{}, pipelines: map[string]*pipeline{},
 			}
 			env.Values[worldKey{}] = w
 			env.Defer(gcs.Close)

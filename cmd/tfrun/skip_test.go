@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"gitlab.com/tfrun/tfrun/internal/testenv"
 	"gitlab.com/tfrun/tfrun/runner"
-	"gitlab.com/tfrun/tfrun/runner/runnertest"
 )
 
 var (
@@ -193,8 +193,8 @@ func TestNoSkippedUnitHasChanges(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
 			g := &generated{T: t, dir: t.TempDir(), variables: map[string]string{}}
-			g.env = append(runnertest.OfflineEnv(t), "HOME="+t.TempDir(),
-				"PATH="+filepath.Dir(runnertest.Tool(t, "bin/terraform"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+			g.env = append(testenv.OfflineEnv(t), "HOME="+t.TempDir(),
+				"PATH="+filepath.Dir(testenv.Tool(t, "bin/terraform"))+string(os.PathListSeparator)+os.Getenv("PATH"))
 
 			// Every way is used once, by one of the stacks.
 			names := slices.Sorted(maps.Keys(ways))

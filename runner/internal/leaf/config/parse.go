@@ -1,0 +1,212 @@
+package config
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/sealed"
+)
+
+var (
+	workspaceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+	bucketName    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`)
+)
+
+const bucketHint = "give the bucket's bare name, such as acme-tfstate, without gs:// or a path"
+
+// Parse reads the contents of tfrun.yaml. No contents give the defaults.
+func Parse(data []byte, over Overrides) (*Config, error) {
+	root, err := parseYAML(data)
+	if err != nil {
+		return nil, err
+	}
+	c := defaults()
+	var sharedBucket, detail string
+	err = fields(map[string]reader{
+		"bucket":     bucket(&sharedBucket),
+		"engine":     oneOf(&c.Engine, Terraform, Tofu),
+		"report":     fields(map[string]reader{"detail": oneOf(&detail, "full", "addresses")}),
+		"workspaces": c.readWorkspaces,
+		"identity":   c.readIdentity,
+		"stacks":     c.readStacks,
+		"policy":     c.Policy.read,
+		"rescue": fields(map[string]reader{"recipients": each(parsed(func(v value, s string) error {
+			if sealed.CheckRecipient(s) != nil {
+				return ErrorAt(v.line, "this is not an age public key").Hintf("make a key with age-keygen, and give the half that starts with age1")
+			}
+			c.RescueRecipients = append(c.RescueRecipients, s)
+			return nil
+		}))}),
+		"retire": each(parsed(func(_ value, s string) error {
+			c.Retire = append(c.Retire, path.Clean(s))
+			return nil
+		})),
+		"review": fields(map[string]reader{
+			"bucket":   bucket(&c.Review.Bucket),
+			"stacks":   patterns(&c.Review.Stacks),
+			"redeploy": targets(&c.Review.Redeploy),
+			"ttl":      duration(&c.Review.TTL),
+			"max":      count(&c.Review.Max, 1),
+		}),
+		"redeploy": fields(map[string]reader{
+			"concurrency": count(&c.Redeploy.Concurrency, 1),
+			"timeout":     duration(&c.Redeploy.Timeout),
+		}),
+	})(root)
+	if err != nil {
+		return nil, err
+	}
+	if err := over.check(); err != nil {
+		return nil, err
+	}
+
+	if err := cmp.Or(c.checkRoles(), c.checkExceptions()); err != nil {
+		return nil, err
+	}
+
+	c.AddressesOnly = detail == "addresses"
+	c.Engine = cmp.Or(over.Engine, c.Engine)
+	c.Review.Bucket = cmp.Or(c.Review.Bucket, over.Bucket, sharedBucket)
+	for i, w := range c.Workspaces {
+		c.Workspaces[i].Bucket = cmp.Or(w.Bucket, over.Bucket, sharedBucket)
+	}
+	return c, nil
+}
+
+func (o Overrides) check() error {
+	if o.Engine != "" && o.Engine != Terraform && o.Engine != Tofu {
+		return fault.Errorf("TFRUN_ENGINE cannot be %q", o.Engine).Hintf("%s", Suggest(o.Engine, []string{Terraform, Tofu}))
+	}
+	if o.Bucket != "" && !bucketName.MatchString(o.Bucket) {
+		return fault.Errorf("TFRUN_BUCKET is %q, which is not a bucket name", o.Bucket).Hintf(bucketHint)
+	}
+	return nil
+}
+
+func bucket(into *string) reader { return matching(into, bucketName, "a bucket name", bucketHint) }
+
+func matching(into *string, form *regexp.Regexp, what, hint string) reader {
+	return parsed(func(v value, s string) error {
+		if !form.MatchString(s) {
+			return ErrorAt(v.line, "%q is not %s", s, what).Hintf("%s", hint)
+		}
+		*into = s
+		return nil
+	})
+}
+
+func patterns(into *[]Pattern) reader {
+	return func(v value) error {
+		*into = []Pattern{}
+		return each(parsed(func(v value, s string) error {
+			glob := path.Clean(s)
+			if !fs.ValidPath(glob) || !doublestar.ValidatePattern(glob) {
+				return ErrorAt(v.line, "%q is not a pattern inside the repository", s).
+					Hintf("write a path from the repository root, such as \"services/*\"")
+			}
+			*into = append(*into, Pattern{Glob: glob, Line: v.line})
+			return nil
+		}))(v)
+	}
+}
+
+func (c *Config) readWorkspaces(v value) error {
+	entries, err := v.entries(0)
+	if err != nil {
+		return err
+	}
+	if len(entries) == 0 {
+		return ErrorAt(v.line, "workspaces is empty").Hintf("indent the workspaces beneath it, or remove the key for the defaults")
+	}
+	c.Workspaces = make([]Workspace, len(entries))
+	for i, entry := range entries {
+		if c.Workspaces[i], err = readWorkspace(entry); err != nil {
+			return err
+		}
+	}
+	if err := c.checkReferences(); err != nil {
+		return err
+	}
+	return c.sortWorkspaces()
+}
+
+func readWorkspace(v value) (Workspace, error) {
+	w := Workspace{Name: v.key, line: v.line}
+	err := fields(map[string]reader{
+		"branch":          text(&w.Branch),
+		"bucket":          bucket(&w.Bucket),
+		"stacks":          patterns(&w.Stacks),
+		"state_workspace": matching(&w.StateWorkspace, workspaceName, "a workspace's name", "use letters, digits, - and _"),
+		"after": func(v value) error {
+			w.afterLine = v.line
+			return texts(&w.After)(v)
+		},
+		"promoted_from":    text(&w.PromotedFrom),
+		"approvals":        count(&w.Approvals, 0),
+		"require_reviewed": boolean(&w.RequireReviewed),
+		"redeploy":         targets(&w.Redeploy),
+	})(v)
+	switch {
+	case err != nil:
+	case !workspaceName.MatchString(w.Name):
+		err = ErrorAt(v.line, "%q cannot name a workspace", w.Name).Hintf("use letters, digits, - and _")
+	case w.Name == "default" || w.Name == "review" || strings.HasPrefix(w.Name, flow.ReviewPrefix):
+		err = ErrorAt(v.line, "the workspace name %q is reserved", w.Name).
+			Hintf("choose another name; review workspaces are set up under the top-level key `review`")
+	case flow.IsReview(w.StateWorkspace):
+		err = ErrorAt(v.line, "%s cannot take the state of a review workspace", w.Name).Hintf("choose another state_workspace")
+	case w.Branch == "":
+		err = ErrorAt(v.line, "workspace %s has no branch", w.Name).Hintf("add `branch:` with the branch that owns it")
+	case w.Stacks == nil:
+		err = ErrorAt(v.line, "workspace %s has no stacks", w.Name).Hintf("add `stacks: [\"services/*\"]`, with your own paths")
+	}
+	return w, err
+}
+
+func (c *Config) checkReferences() error {
+	var names, sources []string
+	for _, w := range c.Workspaces {
+		names = append(names, w.Name)
+		sources = append(sources, w.Name, w.Branch)
+	}
+	slices.Sort(sources)
+	for _, w := range c.Workspaces {
+		for _, name := range w.After {
+			if !slices.Contains(names, name) {
+				return ErrorAt(w.afterLine, "%s comes after %q, which is not a workspace", w.Name, name).
+					Hintf("%s", Suggest(name, names))
+			}
+		}
+		if w.PromotedFrom != "" && !slices.Contains(sources, w.PromotedFrom) {
+			return ErrorAt(w.line, "%s is promoted from %q, which is neither a workspace nor a workspace's branch", w.Name, w.PromotedFrom).
+				Hintf("%s", Suggest(w.PromotedFrom, slices.Compact(sources)))
+		}
+		if from := c.Sources(w); len(from) > 0 && from[0].Branch == w.Branch {
+			return ErrorAt(w.line, "%s is promoted from its own branch", w.Name).
+				Hintf("name a workspace of another branch; `after` orders the workspaces of one branch")
+		}
+	}
+	return nil
+}
+
+func (c *Config) sortWorkspaces() error {
+	sorted, cycle := flow.Order(c.Workspaces, func(w, other Workspace) bool { return slices.Contains(w.After, other.Name) })
+	if cycle != nil {
+		names := make([]string, len(cycle))
+		for i, w := range cycle {
+			names[i] = w.Name
+		}
+		return ErrorAt(cycle[0].afterLine, "`after` forms a cycle: %s", strings.Join(names, " -> ")).
+			Hintf("remove one of these from its `after` list")
+	}
+	c.Workspaces = sorted
+	return nil
+}

@@ -1,0 +1,98 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/internal/kube"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy/rollout"
+)
+
+// staleVerdict is how long a Deployment must stay failed. After a rollback, the
+// controller briefly repeats its verdict on the revision that was given up.
+const staleVerdict = 3 * time.Second
+
+// await waits for all workloads, or for the first that fails. If a Rollout
+// stops for a person, the result becomes Waiting.
+func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	problems, rollouts := make([]error, len(workloads)), make([]rollout.Status, len(workloads))
+	var running sync.WaitGroup
+	var saying sync.Mutex
+	say := func(text string) {
+		saying.Lock()
+		defer saying.Unlock()
+		r.say(text)
+	}
+	for i, ref := range workloads {
+		running.Go(func() {
+			var err error
+			if ref.Kind == "Rollout" {
+				rollouts[i], err = r.followRollout(waiting, ref, say)
+			} else {
+				err = r.awaitWorkload(waiting, ref, say)
+			}
+			if stoppedByAnother := waiting.Err() != nil && ctx.Err() == nil; err != nil && !stoppedByAnother {
+				problems[i] = err
+				stop()
+			}
+		})
+	}
+	running.Wait()
+	if err := join(problems); err != nil {
+		return err
+	}
+	var reasons, commands []string
+	for _, s := range rollouts {
+		if s.Waiting {
+			reasons, commands = append(reasons, s.String()), append(commands, s.Command(r.Name))
+		}
+	}
+	if len(reasons) > 0 {
+		if r.result.Outcome == deploy.UpToDate {
+			reasons = append(reasons, r.result.Reason)
+		}
+		r.result.Outcome, r.result.Reason, r.result.Hint = deploy.Waiting, strings.Join(reasons, "; "), strings.Join(commands, "; ")
+	}
+	return nil
+}
+
+func (r *run) followRollout(ctx context.Context, ref kube.Ref, say func(string)) (rollout.Status, error) {
+	status, err := rollout.Follow(ctx, r.client, ref.Namespace, ref.Name, say)
+	var live struct{ Spec workloadSpec }
+	if err != nil && r.client.Get(ctx, ref, &live) == nil {
+		err = fmt.Errorf("%w%s", err, podTroubles(ctx, r.client, ref.Namespace, live.Spec.Selector))
+	}
+	return status, err
+}
+
+func (r *run) awaitWorkload(ctx context.Context, ref kube.Ref, say func(string)) error {
+	lastHope := time.Now()
+	return kube.Await(ctx, say, func() (string, error) {
+		var w state
+		if err := r.client.Get(ctx, ref, &w); errors.Is(err, kube.ErrNotFound) {
+			return "", fault.Errorf("%s was deleted before it was seen to finish", ref).
+				Hintf("redeploy; for a Job, make ttlSecondsAfterFinished at least 60")
+		} else if err != nil {
+			return "", fmt.Errorf("reading %s: %w", ref, err)
+		}
+		pending, verdict := w.progress()
+		if pending == "" && verdict == nil {
+			return "", nil
+		}
+		pending += podTroubles(ctx, r.client, ref.Namespace, w.Spec.Selector)
+		if verdict == nil {
+			lastHope = time.Now()
+		} else if ref.Kind != "Deployment" || time.Since(lastHope) > staleVerdict {
+			return "", fmt.Errorf("%s %w: %s", ref, verdict, pending)
+		}
+		return ref.String() + ": " + pending, ctx.Err() // an ended ctx has cost it the Pods' reasons
+	})
+}

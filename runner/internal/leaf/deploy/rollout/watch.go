@@ -1,0 +1,73 @@
+package rollout
+
+import (
+	"context"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/internal/kube"
+)
+
+const (
+	// statusLag is how long the controller is given to finish writing a status.
+	statusLag = 3 * time.Second
+	// revalidation outlasts the 20 s after which the controller looks at an invalid Rollout again.
+	revalidation = 25 * time.Second
+)
+
+// A Watch reads one Rollout repeatedly. It reports it as progressing until a
+// status that would end a wait has lasted too long to be a leftover. The zero
+// value is ready for use.
+type Watch struct {
+	// prompt does not wait for the controller to validate the Rollout again.
+	prompt bool
+
+	last  sighting
+	since time.Time
+}
+
+type sighting struct {
+	generation      int64
+	revision, phase string
+	waiting         bool
+}
+
+// Read returns the Rollout's status, without waiting.
+func (w *Watch) Read(ctx context.Context, c *kube.Client, namespace, name string) (Status, error) {
+	o, err := get(ctx, c, namespace, name)
+	if err != nil {
+		return Status{}, err
+	}
+	return w.judge(o, time.Now()), nil
+}
+
+func (w *Watch) judge(o *object, now time.Time) Status {
+	s := o.status()
+	seen := sighting{o.Metadata.Generation, o.revision(), s.Phase, s.Waiting}
+	if seen != w.last {
+		w.last, w.since = seen, now
+	}
+	if !s.final() || now.Sub(w.since) >= w.patience(o) {
+		return s
+	}
+	message := "confirming that it is " + s.Phase
+	if s.Message != "" {
+		message += " (" + s.Message + ")"
+	}
+	s.Phase, s.Message, s.Waiting, s.unconfirmed = Progressing, message, false, true
+	return s
+}
+
+// patience is how long o's status must last to be believed.
+func (w *Watch) patience(o *object) time.Duration {
+	switch {
+	case o.invalid() && !w.prompt:
+		// Adding the Service that it lacked changes no generation.
+		return revalidation
+	case o.statusRevision == "":
+		return statusLag
+	case o.Status.Phase == Degraded && !o.Status.Abort, !o.Spec.RestartAt.IsZero():
+		// A timeout outlives a rollback, and Healthy an eviction, until the Pods are counted again.
+		return statusLag
+	}
+	return 0
+}

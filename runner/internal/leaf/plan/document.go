@@ -1,0 +1,242 @@
+// Package plan turns Terraform's JSON plan into typed, masked changes.
+//
+// Diffs are drawn from the JSON and not taken from Terraform's text. Values
+// are masked before they are formatted, and the first column of every line is
+// ours, so no value can pass for a change.
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
+)
+
+// A Document is a parsed plan. It holds secrets in clear: show only what
+// [Document.Changes] returns.
+type Document struct {
+	// Secrets are the values, old and new, that the plan marks sensitive.
+	Secrets []string
+	// OutputPaths are the files that data sources such as archive_file wrote
+	// while planning, as the plan spells them.
+	OutputPaths []string
+
+	collections map[string]bool
+	resources   []resourceChange
+	outputs     map[string]change
+	actions     []invocation
+}
+
+type change struct {
+	Actions         []string    `json:"actions"`
+	Before          encoded     `json:"before"`
+	After           encoded     `json:"after"`
+	AfterUnknown    encoded     `json:"after_unknown"`
+	BeforeSensitive encoded     `json:"before_sensitive"`
+	AfterSensitive  encoded     `json:"after_sensitive"`
+	ReplacePaths    [][]encoded `json:"replace_paths"`
+	Importing       *struct {
+		ID string `json:"id"`
+	} `json:"importing"`
+}
+
+type resourceChange struct {
+	Address         string `json:"address"`
+	PreviousAddress string `json:"previous_address"`
+	Deposed         string `json:"deposed"`
+	Reason          string `json:"action_reason"`
+	Change          change `json:"change"`
+}
+
+type invocation struct {
+	Address string `json:"address"`
+}
+
+type stateModule struct {
+	Resources []struct {
+		Mode      string  `json:"mode"`
+		Values    encoded `json:"values"`
+		Sensitive encoded `json:"sensitive_values"`
+	} `json:"resources"`
+	Children []stateModule `json:"child_modules"`
+}
+
+type planJSON struct {
+	FormatVersion string `json:"format_version"`
+	Variables     map[string]struct {
+		Value encoded `json:"value"`
+	} `json:"variables"`
+	ResourceChanges []resourceChange  `json:"resource_changes"`
+	ResourceDrift   []resourceChange  `json:"resource_drift"`
+	OutputChanges   map[string]change `json:"output_changes"`
+	Actions         []invocation      `json:"action_invocations"`
+	PriorState      struct {
+		Values struct {
+			Root stateModule `json:"root_module"`
+		} `json:"values"`
+	} `json:"prior_state"`
+	Configuration struct {
+		Root struct {
+			Variables map[string]struct {
+				Default   encoded `json:"default"`
+				Sensitive bool    `json:"sensitive"`
+			} `json:"variables"`
+		} `json:"root_module"`
+	} `json:"configuration"`
+}
+
+// Parse reads the output of `terraform show -json PLAN`.
+func Parse(data []byte) (*Document, error) {
+	var p planJSON
+	if err := json.Unmarshal(data, &p); err != nil {
+		return nil, fmt.Errorf("reading the JSON plan: %w", err)
+	}
+	if !strings.HasPrefix(p.FormatVersion, "1.") {
+		return nil, fmt.Errorf("the JSON plan has format %q, and this tfrun reads 1.x", p.FormatVersion)
+	}
+
+	d := &Document{outputs: map[string]change{}, actions: p.Actions, collections: map[string]bool{}}
+	for name, variable := range p.Configuration.Root.Variables {
+		if variable.Sensitive {
+			d.collect(variable.Default.decode())
+			d.collect(p.Variables[name].Value.decode())
+		}
+	}
+	for _, r := range p.ResourceChanges {
+		d.readChange(r.Change)
+		if !r.Change.is("no-op") || r.Change.Importing != nil || r.PreviousAddress != "" {
+			r.Change = r.Change.detached()
+			d.resources = append(d.resources, r)
+		}
+	}
+	for _, r := range p.ResourceDrift {
+		d.readChange(r.Change)
+	}
+	for name, c := range p.OutputChanges {
+		d.readChange(c)
+		d.outputs[name] = c.detached()
+	}
+	d.readState(p.PriorState.Values.Root)
+	// A plan repeats each secret several times.
+	slices.Sort(d.Secrets)
+	d.Secrets = slices.Clone(slices.Compact(d.Secrets))
+	return d, nil
+}
+
+// LateOutputPaths are like OutputPaths, for the data sources that are read only at apply.
+func (d *Document) LateOutputPaths() (paths []string) {
+	if d == nil {
+		return nil
+	}
+	for _, r := range d.resources {
+		if !r.Change.is("read") {
+			continue
+		}
+		if file, _ := field(r.Change.After.decode(), "output_path").(string); file != "" {
+			paths = append(paths, file)
+		}
+	}
+	return paths
+}
+
+// HasChanges tells whether applying the plan would do anything.
+func (d *Document) HasChanges() bool {
+	return d.ChangesOutputs() || len(d.actions) > 0 || slices.ContainsFunc(d.resources, func(r resourceChange) bool { return !r.Change.is("read") })
+}
+
+// ChangesOutputs tells whether the plan adds, changes or removes an output.
+func (d *Document) ChangesOutputs() bool {
+	for _, output := range d.outputs {
+		if !output.is("no-op") {
+			return true
+		}
+	}
+	return false
+}
+
+// Creates tells whether the plan makes a new object. A nil document makes none.
+func (d *Document) Creates() bool {
+	return d != nil && slices.ContainsFunc(d.resources, func(r resourceChange) bool { return slices.Contains(r.Change.Actions, "create") })
+}
+
+// Mentions tells whether a value in the JSON plan holds the path dir, or one beneath it.
+func Mentions(data []byte, dir string) bool {
+	quoted, _ := json.Marshal(dir) // a string always encodes
+	return bytes.Contains(data, quoted) || bytes.Contains(data, append(quoted[1:len(quoted)-1], '/'))
+}
+
+func (c change) is(action string) bool { return len(c.Actions) == 1 && c.Actions[0] == action }
+
+func (d *Document) readChange(c change) {
+	if c.BeforeSensitive.mayMark() || c.AfterSensitive.mayMark() {
+		c.sides().eachSensitive(d.collect)
+	}
+}
+
+func (d *Document) readState(module stateModule) {
+	for _, r := range module.Resources {
+		if r.Mode != "data" && !r.Sensitive.mayMark() {
+			continue
+		}
+		values := r.Values.decode()
+		eachMarked(values, r.Sensitive.decode(), d.collect)
+		if file, ok := field(values, "output_path").(string); ok && r.Mode == "data" && file != "" {
+			d.OutputPaths = append(d.OutputPaths, file)
+		}
+	}
+	for _, child := range module.Children {
+		d.readState(child)
+	}
+}
+
+func (d *Document) collect(secret any) {
+	d.Secrets = append(d.Secrets, mask.Leaves(secret)...)
+	if _, isText := secret.(string); isText {
+		return
+	}
+	if n := (builder{Masker: &mask.Masker{}}).build(side{value: secret}, false); n != nil && len(n.children) > 0 {
+		d.collections[n.identity] = true
+	}
+}
+
+// eachSensitive applies each side's marks to both: what has just been marked
+// sensitive was a secret before, too.
+func (s sides) eachSensitive(visit func(any)) {
+	for _, marks := range []any{s.before.sensitive, s.after.sensitive} {
+		eachMarked(s.before.value, marks, visit)
+		eachMarked(s.after.value, marks, visit)
+	}
+}
+
+// eachMarked visits the parts of value that marks calls sensitive.
+func eachMarked(value, marks any, visit func(any)) {
+	switch marks := marks.(type) {
+	case bool:
+		if marks {
+			visit(value)
+		}
+	case map[string]any:
+		for key, inner := range marks {
+			eachMarked(field(value, key), inner, visit)
+		}
+	case []any:
+		for i, inner := range marks {
+			eachMarked(element(value, i), inner, visit)
+		}
+	}
+}
+
+func field(value any, key string) any {
+	object, _ := value.(map[string]any)
+	return object[key]
+}
+
+func element(value any, i int) any {
+	if list, _ := value.([]any); i < len(list) {
+		return list[i]
+	}
+	return nil
+}

@@ -1,0 +1,32 @@
+package record
+
+import "gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+
+// Sync says what a unit has been known to match.
+type Sync struct {
+	Header
+	// Commits were applied, or planned with no change. The newest is first.
+	Commits []string `json:"commits"`
+	// Fingerprint is that of the newest, and State the generation of the state
+	// that matched it. While both stand, a plan would find no change.
+	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
+	State       int64        `json:"state,omitempty"`
+	// AwaitsUpstream is set from when a plan finds that an upstream's outputs
+	// change, until the unit has caught up with them.
+	AwaitsUpstream bool `json:"awaits_upstream,omitempty"`
+}
+
+// A Fingerprint stands for all that a plan reads, but its own state and the
+// cloud. It is in parts, so that a report can say which one changed.
+type Fingerprint struct {
+	Backend tfstate.Backend `json:"backend"`
+	Engine  Engine          `json:"engine"`
+	// The rest are digests. Those of values could be guessed at, so a
+	// fingerprint is never an artifact.
+	Files     string `json:"files"`
+	Variables string `json:"variables"`
+	Upstreams string `json:"upstreams"`
+	Rules     string `json:"rules,omitempty"`
+	// Managed is of the files that its resources keep, once they are in sync.
+	Managed string `json:"managed,omitempty"`
+}

@@ -1,0 +1,89 @@
+package record
+
+import (
+	"slices"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+)
+
+// Unit records the applies of one stack in one workspace.
+type Unit struct {
+	Header
+	Stack     string          `json:"stack"`
+	Workspace string          `json:"workspace"`
+	Backend   tfstate.Backend `json:"backend"`
+	// FirstPlan is the plan that created a review workspace.
+	FirstPlan *Origin `json:"first_plan,omitempty"`
+	// Latest is the last apply that began, however it ended.
+	Latest *Apply `json:"latest,omitempty"`
+	// Applied is the last apply that succeeded.
+	Applied *Apply `json:"applied,omitempty"`
+}
+
+// LatestPlan returns the ID of the plan that was last tried, or "".
+func (u Unit) LatestPlan() string {
+	if u.Latest == nil {
+		return ""
+	}
+	return u.Latest.Plan
+}
+
+// Unfinished tells whether the latest apply has failed, was killed or is running.
+func (u Unit) Unfinished() bool { return u.Latest != nil && u.Latest.Outcome != Succeeded }
+
+// Retired tells whether the unit was last applied to destroy it, with success.
+func (u Unit) Retired() bool {
+	return u.Latest != nil && u.Latest.RetiredFrom != "" && u.Latest.Outcome == Succeeded
+}
+
+// An Outcome is how far an apply got.
+type Outcome string
+
+// An apply is recorded as started before Terraform runs, so one that stays
+// started is either under way or was killed.
+const (
+	Started   Outcome = "started"
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	// Interrupted and Refused are used only in the history.
+	Interrupted Outcome = "interrupted"
+	Refused     Outcome = "refused"
+)
+
+// Apply is one attempt to apply a saved plan.
+type Apply struct {
+	Origin
+	Presser
+	Outcome Outcome `json:"outcome"`
+	// RetiredFrom is that of the plan's [Subject].
+	RetiredFrom string `json:"retired_from,omitempty"`
+	// AtRisk are the addresses that it may have created outside the state.
+	AtRisk []string `json:"at_risk,omitempty"`
+	// MayHaveSealed is set while its job's artifacts may hold an unsaved state.
+	MayHaveSealed bool `json:"may_have_sealed,omitempty"`
+	// Complete is set when all that failed was saving the state.
+	Complete bool `json:"complete,omitempty"`
+}
+
+// CodeCommits returns the commits that hold the code that was applied, best
+// first. A merged-result commit does not last, but its source may.
+func (a *Apply) CodeCommits() []string {
+	if a.RetiredFrom != "" {
+		return []string{a.RetiredFrom}
+	}
+	return slices.Compact([]string{a.Commit, a.SourceCommit})
+}
+
+// Presser says who started an apply, and where.
+type Presser struct {
+	By         string    `json:"by"`
+	At         time.Time `json:"at"`
+	Job        int64     `json:"job,omitempty"`
+	JobURL     string    `json:"job_url,omitempty"`
+	BreakGlass string    `json:"break_glass,omitempty"`
+	// Passed names the shut gates that BreakGlass passed.
+	Passed []string `json:"passed,omitempty"`
+	// Bootstrap marks the apply of `tfrun bootstrap`.
+	Bootstrap bool `json:"bootstrap,omitempty"`
+}

@@ -1,0 +1,137 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+)
+
+// A GateStatus is a gate's verdict.
+type GateStatus string
+
+// The verdicts.
+const (
+	Open GateStatus = "open"
+	Shut GateStatus = "shut"
+	// Noted would be shut, if the configuration asked for that.
+	Noted GateStatus = "noted"
+	// Passed is shut, and was passed with --break-glass.
+	Passed GateStatus = "passed"
+)
+
+// A Gate is one check between a workspace's plans and their apply.
+type Gate struct {
+	Name      string     `json:"name"`
+	Workspace string     `json:"workspace"`
+	Status    GateStatus `json:"status"`
+	Message   string     `json:"message"`
+	Hint      string     `json:"hint,omitempty"`
+}
+
+// A Violation is what a policy rule says of a unit's plan.
+type Violation struct {
+	Rule string `json:"rule"`
+	// Level is deny, warn, or off for one that an exception waives.
+	Level   string `json:"level"`
+	Address string `json:"address,omitempty"`
+	Message string `json:"message"`
+	// Reason is that of the exception that set the level.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Denies tells whether v shuts the policy gate.
+func (v Violation) Denies() bool { return v.Level == "deny" }
+
+func (v Violation) describe(q quote) string {
+	text := map[string]string{"deny": "denied by ", "warn": "warning from ", "off": "waived, from "}[v.Level] + q(v.Rule) + ": "
+	if v.Address != "" {
+		text += q(v.Address) + ": "
+	}
+	if text += q(v.Message); v.Reason != "" {
+		text += " (exception: " + q(v.Reason) + ")"
+	}
+	return text
+}
+
+func (g Gate) describe(q, sentence quote) string {
+	verdict := string(g.Status)
+	if g.Status == Passed {
+		verdict = "shut, and passed by break-glass"
+	}
+	text := fmt.Sprintf("%s of %s is %s: %s", g.Name, q(g.Workspace), verdict, sentence(g.Message))
+	if g.Status == Shut && g.Hint != "" {
+		text += ". To go on: " + sentence(g.Hint)
+	}
+	return text
+}
+
+// A remark is a list under a heading, about one unit.
+type remark struct {
+	heading string
+	items   []string
+	// grave marks the items that stop an apply.
+	grave []bool
+}
+
+func (u Unit) remarks(q quote) []remark {
+	policy := remark{heading: "Policy: " + u.title(q)}
+	for _, v := range u.Violations {
+		policy.items, policy.grave = append(policy.items, v.describe(q)), append(policy.grave, v.Denies())
+	}
+	differences := func(heading string, list []plan.Difference) remark {
+		r := remark{heading: heading + ": " + u.title(q)}
+		for _, d := range list {
+			r.items, r.grave = append(r.items, d.Describe(q)), append(r.grave, true)
+		}
+		return r
+	}
+	return slices.DeleteFunc([]remark{
+		policy, differences("Not as reviewed", u.SinceReview), differences("Not as shown, now that its upstream is applied", u.SinceShown),
+	}, func(r remark) bool { return len(r.items) == 0 })
+}
+
+var gateIcons = map[GateStatus]string{Open: ":white_check_mark:", Shut: ":no_entry:", Noted: ":warning:", Passed: ":rotating_light:"}
+
+func (r *Report) gateBlocks() []block {
+	gates := block{opening: "#### Gates\n\n"}
+	for _, g := range r.Gates {
+		gates.entries = append(gates.entries, entry{"- " + gateIcons[g.Status] + " " + g.describe(code, prose) + "\n", rankSummary})
+	}
+	blocks := []block{gates}
+	for _, u := range r.Units {
+		for _, remark := range u.remarks(code) {
+			list := block{opening: "#### " + remark.heading + "\n\n"}
+			for i, item := range remark.items {
+				e := entry{"- " + item + "\n", rankWarning}
+				if remark.grave[i] {
+					e.rank = rankRemoval
+				}
+				list.entries = append(list.entries, e)
+			}
+			blocks = append(blocks, list)
+		}
+	}
+	return blocks
+}
+
+// Gates prints what the gates found, and then their verdicts.
+func (c *Console) Gates(r *Report) {
+	for _, u := range r.Units {
+		for _, remark := range u.remarks(Printable) {
+			c.Resultf("")
+			c.line(c.out, bold, remark.heading)
+			for i, item := range remark.items {
+				c.line(c.out, map[bool]string{true: red, false: yellow}[remark.grave[i]], "  "+item)
+			}
+		}
+	}
+	if len(r.Gates) > 0 {
+		c.Resultf("")
+		c.line(c.out, bold, "Gates")
+	}
+	for _, g := range r.Gates {
+		c.line(c.out, cmp.Or(map[GateStatus]string{Open: green, Shut: red}[g.Status], yellow), "  "+g.describe(Printable, Printable))
+	}
+}

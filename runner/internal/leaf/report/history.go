@@ -1,0 +1,43 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+)
+
+// History prints a row for each event.
+func (c *Console) History(events []record.Event) {
+	if len(events) == 0 {
+		c.Resultf("Nothing has happened yet.")
+		return
+	}
+	rows := [][]string{{"When", "What", "Workspace", "Stack", "Commit", "By", "Job", "Outcome", "Details"}}
+	for _, e := range events {
+		job, details := "-", []string{}
+		if e.Job != 0 {
+			job = fmt.Sprint(e.Job)
+		}
+		if e.Counts != nil {
+			u := Unit{Status: Changes, Counts: *e.Counts}
+			if u.Counts == (plan.Counts{}) {
+				u.Status = NoChanges
+			}
+			details = append(details, u.Summary())
+		}
+		if e.Override {
+			details = append(details, strings.TrimSuffix("override: "+e.BreakGlass, ": "))
+		}
+		if len(e.Passed) > 0 {
+			details = append(details, "passed "+strings.Join(e.Passed, ", "))
+		}
+		if e.Detail != "" {
+			details = append(details, e.Detail)
+		}
+		rows = append(rows, []string{minute(e.At), e.Kind, e.Workspace, cmp.Or(e.Stack, "-"), short(e.Commit), e.By, job, string(e.Outcome), strings.Join(details, "; ")})
+	}
+	c.Table(rows)
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+	"pgregory.net/rapid"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+)
+
+// The properties run on the same inputs each time. -rapid.seed chooses others.
+func init() { _ = flag.Set("rapid.seed", "1") }
+
+func render(t rapid.TB, markdown string) string {
+	var out bytes.Buffer
+	parser := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough), goldmark.WithRendererOptions(html.WithUnsafe()))
+	if err := parser.Convert([]byte(markdown), &out); err != nil {
+		t.Fatalf("%v", err)
+	}
+	return out.String()
+}
+
+// reportWith puts text in every place that a user's text can reach.
+func reportWith(text string) *Report {
+	problem := Problem{Summary: text, Detail: text, Hint: text, Address: text, File: text, Line: 1}
+	warning := problem
+	warning.Warning = true
+	service := deploy.Service{Project: text, Environment: text}
+	results := []deploy.Result{
+		{Service: service, Commit: "c" + text, Outcome: deploy.Failed, Reason: "a *" + text, Hint: "a @" + text},
+		{Service: service, Outcome: deploy.Redeployed, URL: "https://gitlab.example.com/a|b"},
+	}
+	return &Report{
+		Branch: text, Into: text, Commit: "0123456789", Pipeline: 1, PipelineURL: "https://gitlab.example.com/a (b)/1",
+		Error:   &problem,
+		Orphans: []Orphan{{text, text, 1}},
+		Redeploys: []Redeploy{
+			{Workspace: text, Status: RedeployPlanned, Targets: []Target{{Project: text, Environments: []string{text}}}, Results: results},
+			{Workspace: text, Status: RedeployFailed, Results: results, Error: &problem},
+		},
+		Apply: &Apply{Outcome: ApplyFailed, Presser: record.Presser{By: text, BreakGlass: text}, Error: &problem},
+		Units: []Unit{{
+			Stack: text, Workspace: text, Status: Changes, AtRisk: []string{text}, Outcome: ApplyFailed, Problems: []Problem{problem, warning},
+			Changes: []plan.Change{
+				{Address: text, Action: plan.Replace, Forces: []string{text}, MovedFrom: text, Diff: []string{"     " + text}},
+				{Address: text, Action: plan.Unknown, Actions: []string{text}},
+			},
+		}},
+	}
+}
+
+var codeElement = regexp.MustCompile(`(?s)<code[^>]*>[^<]*</code>`)
+
+// Whatever the text, the page must be the same outside its code elements:
+// there, and only there, GitLab looks for mentions and markup.
+func TestUsersTextStaysText(t *testing.T) {
+	skeleton := func(t rapid.TB, text string) string {
+		return codeElement.ReplaceAllString(render(t, reportWith(text).Markdown()), "CODE")
+	}
+	want := skeleton(t, "plain")
+	if strings.Contains(want, "plain") {
+		t.Fatalf("text shows outside code:\n%s", want)
+	}
+	pieces := rapid.SampledFrom([]string{
+		"`", "```", "~~~", "\n", "\r", "\n\n", "|", `\`, " ", "\t", "/merge", "@all", "#1", "</details>", "</code>", "<!--", "&lt;",
+		"[a](b)", "**", "_", "$", "- x", "+ x", ">>>", "\x1b[31m", "\u2028", "\u202e", "é", "\x00", strings.Repeat("`", 300),
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(pieces, 1, 8).Draw(t, "pieces"), "")
+		if got := skeleton(t, text); got != want {
+			t.Fatalf("%q changes the page:\n%s", text, got)
+		}
+		markdown := reportWith(text).Markdown()
+		if bad := regexp.MustCompile("(?m)^/|^\\+|^- x|[\r\x1b\x00\u2028\u202e]").FindString(markdown); bad != "" {
+			t.Fatalf("%q puts %q in the note", text, bad)
+		}
+	})
+}
+
+func TestALongNoteIsCutBetweenResources(t *testing.T) {
+	unit := Unit{Stack: "s", Workspace: "w", Status: Changes}
+	for i := range 200 {
+		action := plan.Create
+		if i%50 == 49 {
+			action = plan.Delete
+		}
+		unit.Changes = append(unit.Changes, plan.Change{
+			Address: fmt.Sprintf("r.n%d", i), Action: action, Diff: []string{"+  first = \"é```\"", "+  last = 1"},
+		})
+	}
+	unit.Counts = plan.Count(unit.Changes)
+	r := &Report{Branch: "b", Units: []Unit{unit}}
+	whole := r.Markdown()
+	if r.Note(len(whole)) != whole || strings.Count(whole, "last = 1") != 200 {
+		t.Fatal("a report that fits must be whole")
+	}
+
+	for limit := 1000; limit < len(whole); limit += 97 {
+		note := r.Note(limit)
+		page := render(t, note)
+		switch {
+		case len(note) > limit:
+			t.Fatalf("%d bytes for a limit of %d", len(note), limit)
+		case !strings.Contains(note, "196 to create, 4 to delete") || strings.Count(note, "- delete `r.n") != 4:
+			t.Fatalf("limit %d loses the summary or a delete:\n%s", limit, note)
+		case strings.Count(note, "first = ") != strings.Count(note, "last = 1"):
+			t.Fatalf("limit %d cuts inside a resource:\n%s", limit, note)
+		case strings.Contains(note, "# create") && strings.Count(note, "# delete") != 4:
+			t.Fatalf("limit %d keeps a create's diff before a delete's:\n%s", limit, note)
+		case strings.Count(page, "<details>") != strings.Count(page, "</details>") || !strings.Contains(page, "<strong>This note was cut"):
+			t.Fatalf("limit %d leaves markup open:\n%s", limit, note)
+		}
+	}
+}
+
+func TestEvenTheDeletesAreCutWhenTheyAloneAreTooLong(t *testing.T) {
+	unit := Unit{Stack: "s", Workspace: "w", Status: Changes, Counts: plan.Counts{Delete: 1000}}
+	for range 1000 {
+		unit.Changes = append(unit.Changes, plan.Change{Address: "r.n", Action: plan.Delete})
+	}
+	note := (&Report{Units: []Unit{unit}}).Note(2000)
+	leftOut := fmt.Sprintf("_%d more left out._", 1000-strings.Count(note, "- delete"))
+	if len(note) > 2000 || !strings.Contains(note, "1000 to delete") || !strings.Contains(note, leftOut) {
+		t.Errorf("got %d bytes:\n%s", len(note), note)
+	}
+}

@@ -1,0 +1,208 @@
+// Package report shows a run: as a merge request note, on a terminal or in a
+// job log, and as JSON.
+//
+// A [Report] is already masked. This package's job is that the text in it
+// stays text wherever it is shown.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+)
+
+// The files of the artifact folder.
+const (
+	MarkdownFile = "report.md"
+	JSONFile     = "report.json"
+	WidgetFile   = "terraform.json"
+	ManifestFile = "manifest.json"
+)
+
+// A Report is the result of a plan, and later of its apply.
+type Report struct {
+	record.Header
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	// SourceCommit is set when Commit is a merge result, and is the branch's own.
+	SourceCommit string `json:"source_commit,omitempty"`
+	// Into is the branch whose units are previewed after merging Branch.
+	Into        string `json:"into,omitempty"`
+	Pipeline    int64  `json:"pipeline,omitempty"`
+	PipelineURL string `json:"pipeline_url,omitempty"`
+	// JobURL is the job whose artifacts hold this report.
+	JobURL string `json:"job_url,omitempty"`
+	// Appliable is set when plans were saved and can be applied.
+	Appliable bool   `json:"appliable"`
+	Units     []Unit `json:"units"`
+	Gates     []Gate `json:"gates,omitempty"`
+	// Orphans are stacks that have left the code, but still have resources.
+	Orphans []Orphan `json:"orphans,omitempty"`
+	// Notices are Markdown. Any text of a user's in them has been through [Code].
+	Notices []string `json:"notices,omitempty"`
+	// Error is what stopped the whole plan.
+	Error *Problem `json:"error,omitempty"`
+	Apply *Apply   `json:"apply,omitempty"`
+	// Redeploys has an entry for each workspace that redeploys something.
+	Redeploys []Redeploy `json:"redeploys,omitempty"`
+}
+
+// A Status is what planning a unit found.
+type Status string
+
+// The statuses.
+const (
+	Changes   Status = "changes"
+	NoChanges Status = "no-changes"
+	Skipped   Status = "skipped"
+	// Deferred cannot be planned until its upstream has been applied.
+	Deferred Status = "deferred"
+	Failed   Status = "failed"
+)
+
+// An Outcome is what became of an apply or destroy, or of one of its units.
+type Outcome string
+
+// The outcomes.
+const (
+	Applied     Outcome = "applied"
+	Destroyed   Outcome = "destroyed"
+	ApplyFailed Outcome = "failed"
+	Refused     Outcome = "refused"
+	NotRun      Outcome = "not-run"
+)
+
+// A Unit is one stack in one workspace.
+type Unit struct {
+	Stack     string `json:"stack"`
+	Workspace string `json:"workspace"`
+	Preview   bool   `json:"preview"`
+	Status    Status `json:"status"`
+	plan.Counts
+	// Reason says why it was planned, skipped or deferred.
+	Reason string `json:"reason,omitempty"`
+	// Provisional is set when an upstream's outputs are about to change.
+	Provisional bool          `json:"provisional,omitempty"`
+	Changes     []plan.Change `json:"changes,omitempty"`
+	Problems    []Problem     `json:"problems,omitempty"`
+	// AtRisk are addresses in Changes that an interrupted apply may have created already.
+	AtRisk []string `json:"at_risk,omitempty"`
+
+	Violations []Violation `json:"policy,omitempty"`
+	// SinceReview is how the plan differs from the preview that reviewers last saw.
+	SinceReview []plan.Difference `json:"since_review,omitempty"`
+	// SinceShown is how it came to differ once its upstream was applied.
+	SinceShown []plan.Difference `json:"since_shown,omitempty"`
+
+	Outcome       Outcome   `json:"outcome,omitempty"`
+	ApplyProblems []Problem `json:"apply_problems,omitempty"`
+}
+
+// Unapplied tells whether an apply has left some of the unit's work undone.
+func (u Unit) Unapplied() bool {
+	return !u.Preview && u.Outcome != Applied
+}
+
+// An Orphan is a unit that no plan covers any more.
+type Orphan struct {
+	Stack     string `json:"stack"`
+	Workspace string `json:"workspace"`
+	Resources int    `json:"resources"`
+}
+
+// A Problem is an error or a warning.
+type Problem struct {
+	Warning bool   `json:"warning,omitempty"`
+	Summary string `json:"summary"`
+	Detail  string `json:"detail,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+	Address string `json:"address,omitempty"`
+	// File is from the repository root.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// Apply is the result of pressing the button.
+type Apply struct {
+	Outcome Outcome `json:"outcome"`
+	record.Presser
+	// Error is what stopped the whole apply.
+	Error *Problem `json:"error,omitempty"`
+}
+
+// BranchCommit returns the commit that the branch was at.
+func (r *Report) BranchCommit() string { return cmp.Or(r.SourceCommit, r.Commit) }
+
+// HasChanges tells whether any unit has changes.
+func (r *Report) HasChanges() bool {
+	return slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Status == Changes || u.Status == Deferred })
+}
+
+// Has tells whether any unit's outcome is o.
+func (r *Report) Has(o Outcome) bool {
+	return slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Outcome == o })
+}
+
+// JSON returns the document that --json prints and the artifact keeps.
+func (r *Report) JSON() ([]byte, error) {
+	if r.Units == nil {
+		r.Units = []Unit{}
+	}
+	return record.Encode(r)
+}
+
+// Widget returns the file for GitLab's artifacts:reports:terraform. Where
+// there is a merge to preview, it counts what merging would do.
+func (r *Report) Widget() ([]byte, error) {
+	const most = 999_999 // GitLab's own cap
+	var widget struct {
+		Create int `json:"create"`
+		Update int `json:"update"`
+		Delete int `json:"delete"`
+	}
+	for _, u := range r.Units {
+		if u.Preview || r.Into == "" {
+			widget.Create = min(most, widget.Create+u.Create+u.Replace)
+			widget.Update = min(most, widget.Update+u.Update)
+			widget.Delete = min(most, widget.Delete+u.Delete+u.Replace)
+		}
+	}
+	data, err := json.Marshal(widget)
+	return append(data, '\n'), err
+}
+
+// Place returns "file:line", or "".
+func (p Problem) Place() string {
+	if p.File == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+func (p Problem) severity() string {
+	if p.Warning {
+		return "Warning"
+	}
+	return "Error"
+}
+
+// lines returns the problem's text, fit to print.
+func (p Problem) lines() []string {
+	text := p.Summary
+	if p.Detail != "" {
+		text += "\n\n" + p.Detail
+	}
+	if p.Hint != "" {
+		text += "\n\nhint: " + p.Hint
+	}
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return lines
+}

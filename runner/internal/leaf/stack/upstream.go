@@ -1,0 +1,134 @@
+package stack
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+)
+
+const (
+	remoteState = "terraform_remote_state"
+	stateFile   = "terraform.tfstate"
+)
+
+// An Upstream is a state that a stack reads through terraform_remote_state.
+type Upstream struct {
+	// Backend has no bucket where the stack computes it.
+	Backend tfstate.Backend
+	// Workspace is "" for the stack's own, and where the stack computes it.
+	Workspace string
+	// GuessedBucket is set where the bucket is computed, so that any matches.
+	GuessedBucket bool
+	// GuessedWorkspace is set where the workspace is computed, and is not
+	// plainly terraform.workspace. The guess is good enough only for ordering.
+	GuessedWorkspace bool
+}
+
+// Matches tells whether u, read from workspace own, is the given state.
+func (u Upstream) Matches(own string, backend tfstate.Backend, workspace string) bool {
+	return u.Backend.Type == backend.Type && u.Backend.Prefix == backend.Prefix &&
+		cmp.Or(u.Backend.Bucket, backend.Bucket) == backend.Bucket && cmp.Or(u.Workspace, own) == workspace
+}
+
+// A stateRead is one instance of a terraform_remote_state.
+type stateRead struct {
+	Upstream
+	located bool
+	where   string
+}
+
+// findUpstreams returns the states that the stack reads in any workspace.
+func (s *Stack) findUpstreams() (upstreams []Upstream) {
+	v := &survey{
+		footprint:  newFootprint(s.tree, s.Path, VarFileName(anyWorkspace)),
+		workspace:  cty.StringVal(anyWorkspace).Mark(fromWorkspace),
+		rootValue:  func(*block) (cty.Value, bool) { return cty.DynamicVal, true },
+		statesOnly: true,
+	}
+	v.instantiate(s.module, v.home).visit()
+	for _, state := range v.states {
+		if state.located && !slices.Contains(upstreams, state.Upstream) {
+			upstreams = append(upstreams, state.Upstream)
+		}
+	}
+	return upstreams
+}
+
+// checkStates returns the states that one unit reads, and doubts those that
+// the stack's upstreams do not name for certain.
+func (v *survey) checkStates(upstreams []Upstream, own string) (exact []Upstream) {
+	for _, state := range v.states {
+		certain := state.located && !state.GuessedBucket && !state.GuessedWorkspace
+		if certain && !slices.Contains(exact, state.Upstream) {
+			exact = append(exact, state.Upstream)
+		}
+		if !certain || !slices.ContainsFunc(upstreams, func(u Upstream) bool {
+			return !u.GuessedWorkspace && u.Matches(own, state.Backend, state.Workspace)
+		}) {
+			v.doubt(state.where, "tfrun cannot tell which state terraform_remote_state reads")
+		}
+	}
+	return exact
+}
+
+func (s scope) readState(b *block) {
+	config := s.argument(b, "config")
+	setting := func(name, fallback string) (string, bool) {
+		value, absent := index(config, cty.StringVal(name))
+		if absent {
+			return fallback, true
+		}
+		return textOr(value, fallback)
+	}
+	state := stateRead{where: position(b.at)}
+	workspace, known := textOr(s.argument(b, "workspace"), "default")
+	kind, _ := text(s.argument(b, "backend"))
+	switch {
+	case kind == tfstate.GCS:
+		prefix, ok := setting("prefix", "")
+		bucket, _ := setting("bucket", "")
+		if state.GuessedBucket = bucket == "" || strings.Contains(bucket, anyWorkspace); state.GuessedBucket {
+			bucket = ""
+		}
+		state.Backend, state.located = tfstate.Backend{Type: kind, Bucket: bucket, Prefix: cleanPrefix(prefix)}, ok
+	case kind == tfstate.Local && workspace == "default":
+		if file, ok := setting("path", stateFile); ok && path.Base(file) == stateFile {
+			dir := path.Dir(file)
+			if path.Base(path.Dir(dir)) == tfstate.LocalDir {
+				dir, workspace = path.Dir(path.Dir(dir)), path.Base(dir)
+			} else {
+				s.addRead(file, state.where) // no unit has this state, so it is a file like any other
+			}
+			state.Backend, state.located = s.localBackend(dir)
+		}
+	case kind == tfstate.Local:
+		if dir, ok := setting("workspace_dir", tfstate.LocalDir); ok && path.Base(dir) == tfstate.LocalDir {
+			state.Backend, state.located = s.localBackend(path.Dir(path.Clean(dir)))
+		}
+	}
+	state.located = state.located && !strings.Contains(state.Backend.Prefix, anyWorkspace)
+	if known && !strings.Contains(workspace, anyWorkspace) {
+		state.Workspace = workspace
+	} else {
+		state.GuessedWorkspace = workspace != anyWorkspace
+	}
+	s.states = append(s.states, state)
+}
+
+func (v *survey) localBackend(dir string) (tfstate.Backend, bool) {
+	r := v.tree.resolve(v.home, dir)
+	return tfstate.Backend{Type: tfstate.Local, Prefix: r.end}, !r.outside
+}
+
+// textOr is like text, but gives fallback for null.
+func textOr(value cty.Value, fallback string) (string, bool) {
+	if value.IsKnown() && value.IsNull() {
+		return fallback, true
+	}
+	return text(value)
+}

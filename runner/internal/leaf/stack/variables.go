@@ -1,0 +1,217 @@
+package stack
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+)
+
+// VarPrefix starts the environment variables that set Terraform variables.
+const VarPrefix = "TF_VAR_"
+
+// A Variable is an input that the stack declares.
+type Variable struct {
+	Sensitive bool
+	// Ephemeral values are not in the saved plan, and are given again at apply.
+	Ephemeral bool
+
+	// feedsSecret is set when it is given to a module's sensitive variable.
+	feedsSecret bool
+	fallback    hcl.Expression
+}
+
+// declare adds a variable block. One in an override file amends the first.
+func declare(variables map[string]Variable, block *hcl.Block) {
+	v := variables[block.Labels[0]]
+	if flag, ok := literal(attribute(block.Body, "sensitive")); ok {
+		v.Sensitive = flag == "true"
+	}
+	if flag, ok := literal(attribute(block.Body, "ephemeral")); ok {
+		v.Ephemeral = flag == "true"
+	}
+	if fallback := attribute(block.Body, "default"); fallback != nil {
+		v.fallback = fallback
+	}
+	variables[block.Labels[0]] = v
+}
+
+func (v Variable) secret() bool { return v.Sensitive || v.Ephemeral || v.feedsSecret }
+
+// passSecrets takes what a call gives to the module's secret variables as
+// secret too: a literal, or a whole variable of the caller.
+func (l *loader) passSecrets(call *hcl.Block, caller, called map[string]Variable) {
+	for name, v := range called {
+		if !v.secret() {
+			continue
+		}
+		argument := attribute(call.Body, name)
+		if argument == nil {
+			l.stack.literalSecrets = append(l.stack.literalSecrets, leaves(v.fallback)...)
+			continue
+		}
+		l.stack.literalSecrets = append(l.stack.literalSecrets, leaves(argument)...)
+		for _, reference := range argument.Variables() {
+			if source, ok := reference[len(reference)-1].(hcl.TraverseAttr); ok && len(reference) == 2 && reference.RootName() == "var" {
+				feeding := caller[source.Name]
+				feeding.feedsSecret = true
+				caller[source.Name] = feeding
+			}
+		}
+	}
+}
+
+// VarFileName returns where a stack keeps the values of workspace.
+func VarFileName(workspace string) string {
+	if flow.IsReview(workspace) {
+		workspace = "review"
+	}
+	return "env/" + workspace + ".tfvars"
+}
+
+// VarFile returns the file of values for workspace, from the stack's folder,
+// or "" if there is none.
+func (s *Stack) VarFile(workspace string) string {
+	for _, name := range []string{VarFileName(workspace), VarFileName(workspace) + ".json"} {
+		// Lstat, so that Terraform reports a broken link and does not plan with defaults.
+		if _, err := os.Lstat(filepath.Join(s.root, s.Path, name)); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// UnreadVarFiles returns the var files in and just beneath the stack's folder
+// that none of the workspaces would read.
+func (s *Stack) UnreadVarFiles(workspaces []string) []string {
+	files, _ := doublestar.Glob(os.DirFS(filepath.Join(s.root, s.Path)), "{,*/}*.tfvars{,.json}", doublestar.WithNoHidden())
+	return slices.DeleteFunc(files, func(name string) bool {
+		return isAutomatic(name) || strings.HasPrefix(name, "tests/") ||
+			slices.ContainsFunc(workspaces, func(w string) bool { return s.VarFile(w) == name })
+	})
+}
+
+// isAutomatic tells whether Terraform reads the var file without being told to.
+func isAutomatic(name string) bool {
+	plain := strings.TrimSuffix(name, ".json")
+	return path.Dir(name) == "." && (plain == "terraform.tfvars" || strings.HasSuffix(plain, ".auto.tfvars"))
+}
+
+// CheckVarFile returns a [*SourceError] if the workspace's var file does not parse.
+func (s *Stack) CheckVarFile(workspace string) (err error) {
+	if name := s.VarFile(workspace); name != "" {
+		_, err = parseFile(s.root, path.Join(s.Path, name))
+	}
+	return err
+}
+
+// Unset names the variables that have no default, and no value in the files
+// that workspace reads. Only TF_VAR_ can still supply them.
+func (s *Stack) Unset(workspace string) (names []string) {
+	files := s.valueFiles(workspace)
+	for _, name := range slices.Sorted(maps.Keys(s.Variables)) {
+		if s.Variables[name].fallback == nil && !slices.ContainsFunc(files, func(file hcl.Body) bool { return attribute(file, name) != nil }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Secrets returns every value on offer for the sensitive and ephemeral
+// variables, whichever wins. They are needed before Terraform runs, because a
+// plan that fails leaves no JSON to find them in.
+func (s *Stack) Secrets(workspace string, env map[string]string) []string {
+	files := s.valueFiles(workspace)
+	secrets := slices.Clone(s.literalSecrets)
+	for name, v := range s.Variables {
+		if !v.secret() {
+			continue
+		}
+		secrets = append(secrets, leaves(v.fallback)...)
+		for _, file := range files {
+			secrets = append(secrets, leaves(attribute(file, name))...)
+		}
+		if raw, ok := env[VarPrefix+name]; ok {
+			secrets = append(secrets, raw)
+			if expr, diags := hclsyntax.ParseExpression([]byte(raw), name, hcl.InitialPos); !diags.HasErrors() {
+				secrets = append(secrets, leaves(expr)...)
+			}
+		}
+	}
+	return secrets
+}
+
+// valueFiles parses the var files that Terraform reads for workspace, the
+// one that wins last. It leaves out those that do not parse, for Terraform
+// to report.
+func (s *Stack) valueFiles(workspace string) []hcl.Body {
+	var names []string
+	entries, _ := s.tree.list(s.Path)
+	for _, plain := range []bool{true, false} {
+		for _, entry := range entries {
+			if name := entry.Name(); isAutomatic(name) && plain == (strings.TrimSuffix(name, ".json") == "terraform.tfvars") {
+				names = append(names, name)
+			}
+		}
+	}
+	if name := s.VarFile(workspace); name != "" {
+		names = append(names, name)
+	}
+	var bodies []hcl.Body
+	for _, name := range names {
+		if body, err := parseFile(s.root, path.Join(s.Path, name)); err == nil {
+			bodies = append(bodies, body)
+		}
+	}
+	return bodies
+}
+
+// leaves returns the strings and numbers in a literal expression.
+func leaves(expr hcl.Expression) []string {
+	if expr == nil {
+		return nil
+	}
+	value, diags := expr.Value(nil)
+	if diags.HasErrors() {
+		return nil
+	}
+	var found []string
+	for _, v := range cty.DeepValues(value) {
+		switch {
+		case v.IsNull() || !v.IsKnown():
+		case v.Type() == cty.String:
+			found = append(found, v.AsString())
+		case v.Type() == cty.Number:
+			found = append(found, v.AsBigFloat().Text('f', -1))
+		}
+	}
+	return found
+}
+
+// PinnedVersion returns the contents of the nearest file called name, from the
+// stack's folder up to the repository root, and that file's path.
+func (s *Stack) PinnedVersion(name string) (version, file string) {
+	for dir := s.Path; ; dir = path.Dir(dir) {
+		file = path.Join(dir, name)
+		if data, err := os.ReadFile(filepath.Join(s.root, file)); err == nil {
+			for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
+				line, _, _ = strings.Cut(line, "#")
+				if line = strings.TrimSpace(line); line != "" {
+					return line, file
+				}
+			}
+		}
+		if dir == "." {
+			return "", ""
+		}
+	}
+}

@@ -1,0 +1,202 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"time"
+
+	"cloud.google.com/go/storage"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+)
+
+const (
+	// Left alone, the client retries until its context ends.
+	maxAttempts = 5
+	callTimeout = 5 * time.Minute
+	// writeMark is the metadata key by which a writer knows its own object.
+	writeMark = "tfrun-write"
+)
+
+// backoff gives up on a bucket that is down within about ten seconds.
+var backoff = gax.Backoff{Initial: 500 * time.Millisecond, Max: 4 * time.Second, Multiplier: 2}
+
+// attemptTimeouts bound the tries of one call. The client retries errors by
+// itself, but would wait on a silent connection for ever. They grow, since the
+// call may only be large.
+var attemptTimeouts = []time.Duration{20 * time.Second, time.Minute, callTimeout}
+
+// bounded runs call, which must be safe to repeat, again if it hangs.
+func bounded[T any](ctx context.Context, call func(context.Context) (T, error)) (result T, err error) {
+	for _, timeout := range attemptTimeouts {
+		attempt, cancel := context.WithTimeout(ctx, timeout)
+		result, err = call(attempt)
+		hung := err != nil && attempt.Err() != nil && ctx.Err() == nil
+		if cancel(); !hung {
+			break
+		}
+	}
+	return result, err
+}
+
+// GCS is a store in a bucket.
+type GCS struct {
+	name   string
+	bucket *storage.BucketHandle
+	// keys are those of the backend; see [GCS.Encrypted].
+	keys    encryption
+	encrypt bool
+}
+
+// OpenGCS connects to bucket as Terraform's backend would, and checks that it
+// exists: a missing bucket must not pass for one with no state in it.
+func OpenGCS(ctx context.Context, bucket string, access Access) (*GCS, error) {
+	keys, err := access.encryption()
+	if err != nil {
+		return nil, err
+	}
+	client, err := access.client(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g := &GCS{name: bucket, bucket: client.Bucket(bucket).Retryer(storage.WithMaxAttempts(maxAttempts), storage.WithBackoff(backoff)), keys: keys}
+
+	// Listing needs no right that `terraform init` does not.
+	_, err = bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+		probe := g.bucket.Objects(ctx, &storage.Query{Prefix: "tfrun/", Delimiter: "/"})
+		probe.PageInfo().MaxSize = 1
+		return probe.Next()
+	})
+	if err != nil && !errors.Is(err, iterator.Done) {
+		return nil, g.explain("listing", "", err)
+	}
+	return g, nil
+}
+
+// Encrypted returns the same bucket under the backend's encryption key, if it
+// has one. State is read through it, and plans, which hold a copy of the
+// state, are kept through it.
+func (g *GCS) Encrypted() *GCS {
+	encrypted := *g
+	encrypted.encrypt = true
+	return &encrypted
+}
+
+// Name implements [Store].
+func (g *GCS) Name(key string) string { return "gs://" + g.name + "/" + key }
+
+func (g *GCS) object(key string) *storage.ObjectHandle {
+	if g.encrypt && g.keys.supplied != nil {
+		return g.bucket.Object(key).Key(g.keys.supplied)
+	}
+	return g.bucket.Object(key)
+}
+
+func (g *GCS) at(key string, expected Generation) *storage.ObjectHandle {
+	return g.object(key).If(storage.Conditions{DoesNotExist: expected == Absent, GenerationMatch: int64(expected)})
+}
+
+// Get implements [Store].
+func (g *GCS) Get(ctx context.Context, key string) (Object, error) {
+	return bounded(ctx, func(ctx context.Context) (Object, error) {
+		reader, err := g.object(key).NewReader(ctx)
+		if err != nil {
+			return Object{}, g.explain("reading", key, err)
+		}
+		defer reader.Close()
+		data, err := io.ReadAll(reader)
+		if err != nil {
+			return Object{}, g.explain("reading", key, err)
+		}
+		return Object{Data: data, Generation: Generation(reader.Attrs.Generation), Modified: reader.Attrs.LastModified}, nil
+	})
+}
+
+// Put implements [Store].
+func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Generation) (Generation, error) {
+	mark := rand.Text()
+	attrs, err := bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+		writer := g.at(key, expected).NewWriter(ctx)
+		writer.Metadata = map[string]string{writeMark: mark}
+		writer.ChunkSize = min(len(data)+1, writer.ChunkSize) // the size of the buffer that retries need
+		if g.encrypt {
+			writer.KMSKeyName = g.keys.kms
+		}
+		_, _ = writer.Write(data) // Close returns the same error
+		err := writer.Close()
+		return writer.Attrs(), err
+	})
+	if err == nil {
+		return Generation(attrs.Generation), nil
+	}
+	// When a reply is lost, the retry fails against our own first attempt.
+	if attrs, statErr := bounded(ctx, g.object(key).Attrs); statErr == nil && attrs.Metadata[writeMark] == mark {
+		return Generation(attrs.Generation), nil
+	}
+	return Absent, g.explain("writing", key, err)
+}
+
+// Delete implements [Store].
+func (g *GCS) Delete(ctx context.Context, key string, expected Generation) error {
+	_, err := bounded(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, g.at(key, expected).Delete(ctx) })
+	if err != nil && !errors.Is(err, storage.ErrObjectNotExist) {
+		return g.explain("deleting", key, err)
+	}
+	return nil
+}
+
+// List implements [Store].
+func (g *GCS) List(ctx context.Context, prefix string) ([]Entry, error) {
+	return bounded(ctx, func(ctx context.Context) (entries []Entry, _ error) {
+		for objects := g.bucket.Objects(ctx, &storage.Query{Prefix: prefix}); ; {
+			attrs, err := objects.Next()
+			if errors.Is(err, iterator.Done) {
+				return entries, nil
+			}
+			if err != nil {
+				return nil, g.explain("listing", prefix, err)
+			}
+			entries = append(entries, Entry{Key: attrs.Name, Generation: Generation(attrs.Generation)})
+		}
+	})
+}
+
+// Google's libraries have no one error type for a token that cannot be had.
+var aboutToken = regexp.MustCompile(`^(credentials|auth|oauth2|impersonate)\b`)
+
+func (g *GCS) explain(doing, key string, err error) error {
+	var status int
+	var api *googleapi.Error
+	if errors.As(err, &api) {
+		status = api.Code
+	}
+	if request := (*url.Error)(nil); errors.As(err, &request) {
+		err = request.Err // without the long address
+	}
+	switch {
+	case errors.Is(err, storage.ErrObjectNotExist):
+		return fmt.Errorf("%s: %w", g.Name(key), ErrNotFound)
+	case status == http.StatusPreconditionFailed:
+		return fmt.Errorf("%s: %w", g.Name(key), ErrConflict)
+	case errors.Is(err, storage.ErrBucketNotExist) || status == http.StatusNotFound:
+		return fault.Errorf("the bucket gs://%s %w", g.name, ErrNoBucket).
+			Hintf("correct `bucket` in tfrun.yaml, TFRUN_BUCKET or the backend block, or create it with `tfrun bootstrap`")
+	case status == http.StatusUnauthorized:
+		return fault.Errorf("%s %s: Google rejected the credentials (401)", doing, g.Name(key)).Hintf(credentialsHint)
+	case status == http.StatusForbidden:
+		return fault.Errorf("%s %s: %w (403): %s", doing, g.Name(key), ErrDenied, api.Message).Hintf(AccessHint)
+	case aboutToken.MatchString(err.Error()):
+		return fault.Errorf("%s %s: no usable Google credentials: %w", doing, g.Name(key), err).Hintf(credentialsHint)
+	default:
+		return fault.Errorf("%s %s: %w", doing, g.Name(key), err).Hintf("check that Cloud Storage can be reached from here, then try again")
+	}
+}
