@@ -9,30 +9,18 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
 )
 
-// A ruleError is a fault at a place in a Rego file.
-type ruleError struct {
-	at   *ast.Location
-	err  error
-	hint string
-}
-
+// errorAt returns an error that names a rule's file and line, if those are known.
 func errorAt(at *ast.Location, hint, format string, args ...any) error {
-	return &ruleError{at: at, err: fmt.Errorf(format, args...), hint: hint}
-}
-
-func (e *ruleError) Error() string {
-	if e.at == nil {
-		return e.err.Error()
+	err := fmt.Errorf(format, args...)
+	if at != nil {
+		err = fmt.Errorf("%s:%d: %w", at.File, max(at.Row, 1), err)
 	}
-	return fmt.Sprintf("%s:%d: %v", e.at.File, max(e.at.Row, 1), e.err)
+	return fault.Errorf("%w", err).Hintf("%s", hint)
 }
-
-func (e *ruleError) Unwrap() error { return e.err }
-
-// Hint tells the rule's author how to continue.
-func (e *ruleError) Hint() string { return e.hint }
 
 const hintCheck = "correct the rule, then try it with `tfrun check`"
 

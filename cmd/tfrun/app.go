@@ -6,15 +6,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner"
 )
 
-// A usageError is a mistake on the command line.
-type usageError struct {
-	message, hint string
-}
-
-func (e *usageError) Error() string { return e.message }
+// usageError reports a mistake on the command line.
+func usageError(message, hint string) error { return fault.Errorf("%s", message).Hintf("%s", hint) }
 
 func newApp(logs *logging) *cli.App {
 	app := &cli.App{
@@ -43,12 +40,12 @@ Examples:
 		// Left alone, the library exits by itself, with 3 for an unknown help topic.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
-	equip(app.Commands, "", logs)
+	addSharedBehaviour(app.Commands, "", logs)
 	return app
 }
 
-// equip gives commands what they all share.
-func equip(commands []*cli.Command, parent string, logs *logging) {
+// addSharedBehaviour gives commands what they all share.
+func addSharedBehaviour(commands []*cli.Command, parent string, logs *logging) {
 	for _, command := range commands {
 		name, check := parent+command.Name, command.Before
 		if !command.Args {
@@ -57,23 +54,24 @@ func equip(commands []*cli.Command, parent string, logs *logging) {
 		command.OnUsageError, command.HideHelpCommand = flagError, true
 		command.Flags = append(command.Flags, logs.flag())
 		command.Before = func(c *cli.Context) error {
-			if logs.command = name; check == nil {
+			logs.command = name
+			if check == nil {
 				return nil
 			}
 			return check(c)
 		}
-		equip(command.Subcommands, name+" ", logs)
+		addSharedBehaviour(command.Subcommands, name+" ", logs)
 	}
 }
 
 func helpHint(c *cli.Context) string { return fmt.Sprintf("see `%s --help`", c.Command.HelpName) }
 
-func flagError(c *cli.Context, err error, _ bool) error { return &usageError{err.Error(), helpHint(c)} }
+func flagError(c *cli.Context, err error, _ bool) error { return usageError(err.Error(), helpHint(c)) }
 
 // rejectArguments keeps `tfrun destroy my-branch` from acting on another branch.
 func rejectArguments(c *cli.Context) error {
 	if c.Args().Present() {
-		return &usageError{fmt.Sprintf("%s takes only flags, not %q", c.Command.Name, c.Args().First()), helpHint(c)}
+		return usageError(fmt.Sprintf("%s takes only flags, not %q", c.Command.Name, c.Args().First()), helpHint(c))
 	}
 	return rejectEmptyFlags(c)
 }
@@ -82,7 +80,7 @@ func rejectArguments(c *cli.Context) error {
 func rejectEmptyFlags(c *cli.Context) error {
 	for _, name := range []string{"branch", "into", "break-glass", "project", "environment", "workspace", "target", "kubeconfig", "context"} {
 		if c.IsSet(name) && c.String(name) == "" {
-			return &usageError{fmt.Sprintf("--%s is empty", name), "give it a value, or leave it out"}
+			return usageError(fmt.Sprintf("--%s is empty", name), "give it a value, or leave it out")
 		}
 	}
 	return nil
@@ -94,7 +92,7 @@ func unknownCommand(c *cli.Context) error {
 	} else if !c.Args().Present() {
 		return cli.ShowAppHelp(c)
 	}
-	return &usageError{fmt.Sprintf("there is no command %q", c.Args().First()), helpHint(c)}
+	return usageError(fmt.Sprintf("there is no command %q", c.Args().First()), helpHint(c))
 }
 
 // withRunner makes a command's action of a function that needs the repository.

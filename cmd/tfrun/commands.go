@@ -27,7 +27,7 @@ func parallelismFlag(into *int) cli.Flag {
 		DefaultText: "TFRUN_PARALLELISM, or from the CPUs and memory",
 		Action: func(_ *cli.Context, n int) error {
 			if n < 1 {
-				return &usageError{"--parallelism must be 1 or more", "leave it out for the default"}
+				return usageError("--parallelism must be 1 or more", "leave it out for the default")
 			}
 			return nil
 		},

@@ -42,8 +42,9 @@ func rolloutAction(action runner.RolloutAction, usage string) *cli.Command {
 	return &cli.Command{
 		Name: string(action), Usage: usage, Args: true, ArgsUsage: "NAME", Flags: flags,
 		Before: func(c *cli.Context) error {
-			if o.Name = c.Args().First(); c.NArg() != 1 || o.Namespace == "" {
-				return &usageError{"give --namespace and any other flags, and then the Rollout's name", helpHint(c)}
+			o.Name = c.Args().First()
+if c.NArg() != 1 || o.Namespace == "" {
+				return usageError("give --namespace and any other flags, and then the Rollout's name", helpHint(c))
 			}
 			return rejectEmptyFlags(c)
 		},

@@ -56,7 +56,7 @@ func completionCommand() *cli.Command {
 			case "fish":
 				script, err = c.App.ToFishCompletion()
 			default:
-				err = &usageError{fmt.Sprintf("there is no completion for the shell %q", shell), "name one of bash, zsh and fish"}
+				err = usageError(fmt.Sprintf("there is no completion for the shell %q", shell), "name one of bash, zsh and fish")
 			}
 			if err == nil {
 				_, err = fmt.Fprint(c.App.Writer, script)

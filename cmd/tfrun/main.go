@@ -46,9 +46,6 @@ func main() {
 // finish prints err with its hint, and returns the exit code.
 func finish(err error, log *slog.Logger, stderr io.Writer) int {
 	code, hint := exitCode(err), runner.Hint(err)
-	if usage := (*usageError)(nil); errors.As(err, &usage) {
-		hint = usage.hint
-	}
 	switch failed := code == exitFailed || code == exitRefused; {
 	case log != nil && failed:
 		log.Error(err.Error(), "hint", hint, "exit_code", code)

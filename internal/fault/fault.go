@@ -6,8 +6,10 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // ErrRefused matches every refusal under [errors.Is].
@@ -40,6 +42,9 @@ func (e *Error) Error() string { return e.err.Error() }
 
 func (e *Error) Unwrap() error { return e.err }
 
+// Hint returns the remedy: its own, or else that of the error that it wraps.
+func (e *Error) Hint() string { return cmp.Or(e.hint, Hint(e.err)) }
+
 // Is makes a refusal match [ErrRefused].
 func (e *Error) Is(target error) bool { return e.refused && target == ErrRefused }
 
@@ -49,8 +54,23 @@ func Hint(err error) string {
 	if !errors.As(err, &e) {
 		return ""
 	}
-	if e.hint == "" {
-		return Hint(e.err)
+	return e.Hint()
+}
+
+// Opaque returns a failure with err's text and remedy, which matches nothing
+// that err matches. It is for a refusal that came after something was changed.
+func Opaque(err error) error {
+	return &Error{err: &quoted{text: err.Error(), quotations: Quotations(err)}, hint: Hint(err)}
+}
+
+// Worst joins errs. The result is a refusal only if all of them are.
+func Worst(errs ...error) error {
+	anyFailure := slices.ContainsFunc(errs, func(err error) bool { return err != nil && !errors.Is(err, ErrRefused) })
+	errs = slices.Clone(errs)
+	for i, err := range errs {
+		if anyFailure && errors.Is(err, ErrRefused) {
+			errs[i] = Opaque(err)
+		}
 	}
-	return e.hint
+	return errors.Join(errs...)
 }

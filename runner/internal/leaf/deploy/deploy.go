@@ -80,15 +80,17 @@ type Result struct {
 	Hint   string `json:"hint,omitempty"`
 	// Changes say what was done, or in a dry run what would be. They hold no secret value.
 	Changes []string `json:"changes,omitempty"`
-	// StillOwed marks a service that is [Waiting] before it has been deployed at all.
-	StillOwed bool `json:"still_owed,omitempty"`
+	// StillPending marks a service that is [Waiting] before it has been deployed at all.
+	StillPending bool `json:"still_owed,omitempty"`
 	// Warnings are the server's, such as of a deprecated API, or tell of a side effect.
 	Warnings []string `json:"warnings,omitempty"`
+	// OwnWords marks a result whose text cannot repeat a sensitive output.
+	OwnWords bool `json:"-"`
 }
 
-// Settled tells whether nothing more is owed to the service.
-func (r Result) Settled() bool {
-	return r.Outcome != Failed && r.Outcome != WouldRedeploy && !r.StillOwed
+// Done tells whether the service needs nothing more.
+func (r Result) Done() bool {
+	return r.Outcome != Failed && r.Outcome != WouldRedeploy && !r.StillPending
 }
 
 // Fail returns r as failed by err.

@@ -115,7 +115,7 @@ func TestDefaultSettings(t *testing.T) {
 				expect(t, policy, get, entry, who.writers+" "+who.readers)
 				expect(t, policy, remove, entry, "")
 			}
-			for _, key := range []string{record.UnitKey(workspace, "history/app"), record.LeaseKey(workspace), record.RescueKey(workspace, "app.1")} {
+			for _, key := range []string{record.UnitKey(workspace, "history/app"), record.WorkspaceLockKey(workspace), record.RescueKey(workspace, "app.1")} {
 				expect(t, policy, remove, object(key), who.writers)
 			}
 		}

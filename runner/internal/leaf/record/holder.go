@@ -5,6 +5,7 @@ import (
 	"path"
 	"time"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
@@ -27,34 +28,34 @@ func (h Holder) String() string {
 	return who + " since " + h.Since.UTC().Format("2006-01-02 15:04:05 UTC")
 }
 
-// A Lease keeps a whole workspace for one apply, destroy or recovery. The
-// engine's own locks cover one unit at a time, so two runs could take turns.
-type Lease struct {
+// A WorkspaceLock keeps a whole workspace for one apply, destroy or recovery.
+// The engine's own locks cover one unit at a time, so two runs could take turns.
+type WorkspaceLock struct {
 	Header
 	Holder
 	Doing string `json:"doing"`
 }
 
-// LeaseKey names a workspace's [Lease].
-func LeaseKey(workspace string) string { return WorkspacePrefix(workspace) + "lease.json" }
+// WorkspaceLockKey names a workspace's [WorkspaceLock].
+func WorkspaceLockKey(workspace string) string { return WorkspacePrefix(workspace) + "lease.json" }
 
-// A Claim says that a run is about to take a state's lock, or holds it. The
-// lock itself names only an OS user and a host.
-type Claim struct {
+// A LockIntent says that a run is about to take a state's lock, or holds it.
+// The lock itself names only an OS user and a host.
+type LockIntent struct {
 	Header
 	Holder
 	// Who is the name that the lock will bear, and Locks are its possible keys.
 	Who   string   `json:"who"`
 	Locks []string `json:"locks"`
-	// Left is set once the engine has gone: the generation of the lock that it left.
-	Left int64 `json:"left,omitempty"`
+	// Left is set once the engine has gone: the revision of the lock that it left.
+	Left store.Revision `json:"left,omitempty"`
 	// Stopping is renewed while the run waits for the engine to stop. GitLab
 	// can call a job ended before that.
 	Stopping time.Time `json:"stopping,omitzero"`
 }
 
-// ClaimsPrefix starts the keys of a workspace's claims.
-func ClaimsPrefix(workspace string) string { return WorkspacePrefix(workspace) + "claims/" }
+// LockIntentsPrefix starts the keys of a workspace's lock intents.
+func LockIntentsPrefix(workspace string) string { return WorkspacePrefix(workspace) + "claims/" }
 
 // A Rescue is a state that the engine could not upload. It holds secrets.
 type Rescue struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
@@ -13,7 +14,19 @@ type Manifest struct {
 	Header
 	Origin
 	Units []Pin `json:"units"`
+	// Deferred are the units that could not be planned yet. It is nil in the
+	// manifest of an earlier release, where only the report names them.
+	Deferred []UnitName `json:"deferred,omitzero"`
 }
+
+// A UnitName names one stack in one workspace.
+type UnitName struct {
+	Stack     string `json:"stack"`
+	Workspace string `json:"workspace"`
+}
+
+// PlanAgain is the remedy for a saved plan that cannot be applied.
+const PlanAgain = "plan again, review the new plan, then apply"
 
 // Origin says which run of `tfrun plan` made a plan.
 type Origin struct {
@@ -68,8 +81,14 @@ type Pin struct {
 	// Follows is the plan last tried on the unit when this one was made.
 	Follows string `json:"follows,omitempty"`
 	// Unchanged is set for a skipped unit, which has no plan. It is the
-	// generation of the state that was in sync.
-	Unchanged int64 `json:"unchanged,omitempty"`
+	// revision of the state that was in sync.
+	Unchanged store.Revision `json:"unchanged,omitempty"`
 	// Share is the run that saved the plan, where parallel jobs planned.
 	Share *Origin `json:"share,omitempty"`
 }
+
+// Skipped tells whether the unit has no plan, because nothing had changed.
+func (p Pin) Skipped() bool { return p.Unchanged != store.Absent }
+
+// Name names the unit.
+func (s Subject) Name() UnitName { return UnitName{s.Stack, s.Workspace} }

@@ -60,9 +60,12 @@ func Decode(name string, data []byte, r Record) error {
 	return nil
 }
 
+// Prefix starts the key of every record.
+const Prefix = "tfrun/"
+
 // WorkspacePrefix starts the key of all that is stored for workspace, so that
 // an IAM condition can fence it.
-func WorkspacePrefix(workspace string) string { return "tfrun/" + workspace + "/" }
+func WorkspacePrefix(workspace string) string { return Prefix + workspace + "/" }
 
 // UnitsPrefix starts the keys of the workspace's [Unit] records.
 func UnitsPrefix(workspace string) string { return WorkspacePrefix(workspace) + "units/" }
@@ -121,7 +124,8 @@ func ParseKey(key string) Key {
 	parts := append(strings.Split(key, "/"), "", "", "")
 	k := Key{Workspace: parts[1], IsUnit: parts[2] == "units", IsHistory: parts[2] == "history"}
 	k.Lasting = k.IsHistory || parts[2] == "rescued"
-	if stamp, _, _ := strings.Cut(parts[3], "-"); parts[2] == "plans" {
+	if parts[2] == "plans" {
+		stamp, _, _ := strings.Cut(parts[3], "-")
 		k.PlannedAt, _ = time.Parse(planTimeLayout, stamp) // someone else's file has no time
 	}
 	return k

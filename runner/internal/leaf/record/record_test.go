@@ -18,7 +18,7 @@ func TestReleasedFormatsOpenWhole(t *testing.T) {
 		"manifest.json": &Manifest{}, "unit.json": &Unit{}, "plan.json": &SavedPlan{},
 		"redeploy.json": &Redeploy{}, "sync.json": &Sync{}, "promotion.json": &Promotion{}, "preview.json": &Preview{},
 		"sync-fingerprint.json": &Sync{}, "promotion-gates.json": &Promotion{},
-		"lease.json": &Lease{}, "claim.json": &Claim{}, "rescue.json": &Rescue{}, "event.json": &Event{},
+		"lease.json": &WorkspaceLock{}, "claim.json": &LockIntent{}, "rescue.json": &Rescue{}, "event.json": &Event{},
 	} {
 		stored, err := os.ReadFile(filepath.Join("testdata", "format-1", name))
 		if err != nil {

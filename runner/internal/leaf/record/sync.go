@@ -1,16 +1,21 @@
 package record
 
-import "gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+import (
+	"encoding/json"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+)
 
 // Sync says what a unit has been known to match.
 type Sync struct {
 	Header
 	// Commits were applied, or planned with no change. The newest is first.
 	Commits []string `json:"commits"`
-	// Fingerprint is that of the newest, and State the generation of the state
+	// Fingerprint is that of the newest, and State the revision of the state
 	// that matched it. While both stand, a plan would find no change.
-	Fingerprint *Fingerprint `json:"fingerprint,omitempty"`
-	State       int64        `json:"state,omitempty"`
+	Fingerprint *Fingerprint   `json:"fingerprint,omitempty"`
+	State       store.Revision `json:"state,omitempty"`
 	// AwaitsUpstream is set from when a plan finds that an upstream's outputs
 	// change, until the unit has caught up with them.
 	AwaitsUpstream bool `json:"awaits_upstream,omitempty"`
@@ -29,4 +34,10 @@ type Fingerprint struct {
 	Rules     string `json:"rules,omitempty"`
 	// Managed is of the files that its resources keep, once they are in sync.
 	Managed string `json:"managed,omitempty"`
+}
+
+// DigestOf returns the SHA-256 of plain data, as JSON.
+func DigestOf[T any](value T) string {
+	data, _ := json.Marshal(value) // plain data always encodes
+	return Digest(data)
 }

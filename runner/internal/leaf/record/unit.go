@@ -29,6 +29,14 @@ func (u Unit) LatestPlan() string {
 	return u.Latest.Plan
 }
 
+// LatestCommit returns the commit that was last tried, or "". The record may be nil.
+func (u *Unit) LatestCommit() string {
+	if u == nil || u.Latest == nil {
+		return ""
+	}
+	return u.Latest.Commit
+}
+
 // Unfinished tells whether the latest apply has failed, was killed or is running.
 func (u Unit) Unfinished() bool { return u.Latest != nil && u.Latest.Outcome != Succeeded }
 
@@ -82,8 +90,8 @@ type Presser struct {
 	Job        int64     `json:"job,omitempty"`
 	JobURL     string    `json:"job_url,omitempty"`
 	BreakGlass string    `json:"break_glass,omitempty"`
-	// Passed names the shut gates that BreakGlass passed.
-	Passed []string `json:"passed,omitempty"`
+	// Overridden names the shut gates that BreakGlass overrode.
+	Overridden []string `json:"passed,omitempty"`
 	// Bootstrap marks the apply of `tfrun bootstrap`.
 	Bootstrap bool `json:"bootstrap,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -47,8 +48,7 @@ func newStream(w io.Writer, env map[string]string) stream {
 // gets a live status line, and a GitLab job log gets collapsible sections.
 type Console struct {
 	*screen
-	// subject starts each line of progress, where several units share the log.
-	subject          string
+	// stack and workspace are set for the progress of one unit.
 	stack, workspace string
 }
 
@@ -57,6 +57,9 @@ type screen struct {
 	sections bool
 	// logger, if set, stands in for log.
 	logger *slog.Logger
+	masks  *Masks
+	// sideBySide is set while several units share the log.
+	sideBySide atomic.Bool
 
 	mu           sync.Mutex
 	sectionCount int
@@ -66,32 +69,32 @@ type screen struct {
 	drawn  bool
 }
 
-// NewConsole returns a console that suits its streams and env.
-func NewConsole(stdout, stderr io.Writer, logger *slog.Logger, env map[string]string) *Console {
-	return &Console{screen: &screen{out: newStream(stdout, env), log: newStream(stderr, env), sections: env["GITLAB_CI"] == "true", logger: logger}}
+// NewConsole returns a console that suits its streams and env. All that it writes passes through masks.
+func NewConsole(stdout, stderr io.Writer, logger *slog.Logger, env map[string]string, masks *Masks) *Console {
+	return &Console{screen: &screen{
+		out: newStream(stdout, env), log: newStream(stderr, env), sections: env["GITLAB_CI"] == "true", logger: logger, masks: masks,
+	}}
 }
 
-// About returns a console for one unit. Among others that run at once, its
-// lines come as they happen, each under the unit's name, since a job may be
-// killed before the unit ends.
-func (c *Console) About(stack, workspace string, amongOthers bool) *Console {
-	about := &Console{screen: c.screen, stack: stack, workspace: workspace}
-	if amongOthers {
-		about.subject = "[" + stack + " in " + workspace + "] "
+// prefix starts each line of a unit that runs beside others. Its lines come as
+// they happen, since a job may be killed before the unit ends.
+func (c *Console) prefix() string {
+	if c.stack == "" || !c.sideBySide.Load() {
+		return ""
 	}
-	return about
+	return "[" + c.stack + " in " + c.workspace + "] "
 }
 
-// write sends text as it is. Errors are dropped: a lost log must not stop an apply.
+// write is the one way out to a stream. Errors are dropped: a lost log must not stop an apply.
 func (c *Console) write(s stream, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	_, _ = io.WriteString(s.w, text)
+	_, _ = io.WriteString(s.w, c.masks.finalPass(text))
 }
 
 func (c *Console) line(s stream, style, text string) {
-	c.write(s, s.styled(style, Printable(c.subject+text)))
+	c.write(s, s.styled(style, Printable(c.prefix()+text)))
 }
 
 // styled returns text, which is printable, as a line.
@@ -102,30 +105,30 @@ func (s stream) styled(style, text string) string {
 	return text + "\n"
 }
 
-// Resultf prints a line of the result.
-func (c *Console) Resultf(format string, args ...any) {
+// resultf prints a line of the result.
+func (c *Console) resultf(format string, args ...any) {
 	c.line(c.out, plain, fmt.Sprintf(format, args...))
 }
 
-// Document prints a whole document, such as JSON, as the result.
-func (c *Console) Document(data []byte) { c.write(c.out, string(data)) }
+// document prints a whole document, such as JSON, as the result.
+func (c *Console) document(data []byte) { c.write(c.out, string(data)) }
 
-// Progressf prints a line of progress.
-func (c *Console) Progressf(format string, args ...any) {
+// progressf prints a line of progress.
+func (c *Console) progressf(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !c.record(slog.LevelInfo, text) {
 		c.line(c.log, plain, text)
 	}
 }
 
-// Prompt asks a question, and leaves the cursor after it.
-func (c *Console) Prompt(question string) {
+// prompt asks a question, and leaves the cursor after it.
+func (c *Console) prompt(question string) {
 	if !c.record(slog.LevelInfo, question) {
 		c.write(c.log, Printable(question))
 	}
 }
 
-// Warn reports something that went wrong but does not stop the run.
-func (c *Console) Warn(message, hint string) {
+// warn reports something that went wrong but does not stop the run.
+func (c *Console) warn(message, hint string) {
 	if c.record(slog.LevelWarn, message, slog.String("hint", hint)) {
 		return
 	}
@@ -151,12 +154,12 @@ func (c *Console) section(s stream, title string, collapsed bool) (end func()) {
 	return func() { c.write(s, fmt.Sprintf("\x1b[0Ksection_end:%d:%s%s\n", time.Now().Unix(), name, clearLine)) }
 }
 
-// Step starts a stretch of work, and returns the function that ends it.
-func (c *Console) Step(title string, collapsed bool) (end func()) {
+// step starts a stretch of work, and returns the function that ends it.
+func (c *Console) step(title string, collapsed bool) (end func()) {
 	if c.record(slog.LevelInfo, title) {
 		return func() {}
 	}
-	if c.subject != "" {
+	if c.prefix() != "" {
 		(&Console{screen: c.screen}).line(c.log, bold, title) // sections cannot overlap
 		return func() {}
 	}
@@ -190,11 +193,11 @@ func (c *Console) Step(title string, collapsed bool) (end func()) {
 	}
 }
 
-// Status says what the current step is doing. Only a terminal shows it.
-func (c *Console) Status(text string) {
+// setStatus says what the current step is doing. Only a terminal shows it.
+func (c *Console) setStatus(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.status = Printable(c.subject + text)
+	c.status = c.masks.finalPass(Printable(c.prefix() + text))
 }
 
 func (c *Console) draw(frame int) {

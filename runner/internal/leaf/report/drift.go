@@ -60,8 +60,8 @@ func (d Drift) rows(q quote) (rows [][]string) {
 	return rows
 }
 
-// Issue returns the description of the workspace's issue, in at most limit bytes.
-func (d Drift) Issue(limit int, jobURL string) string {
+// issue returns the description of the workspace's issue, in at most limit bytes.
+func (d Drift) issue(limit int, jobURL string) string {
 	lead := "The cloud differs from the commit last applied to " + code(d.Workspace) + ". The diffs show what an apply would do about it. " +
 		"Either change the code to match, or run a pipeline on " + code(d.Branch) + " and apply its plan."
 	if !d.Drifted() {
@@ -82,15 +82,26 @@ func (d Drift) Issue(limit int, jobURL string) string {
 	return fit(blocks, limit, "**This was cut to fit GitLab's limit.** The job's log has the rest.\n")
 }
 
-// Drifts prints the diffs of what has drifted, and then a row for each unit.
-func (c *Console) Drifts(drifts []Drift) {
+// Drifts are the result of `tfrun drift`.
+type Drifts struct {
+	Workspaces []Drift `json:"workspaces"`
+}
+
+// Drifted tells whether any workspace has drifted.
+func (ds *Drifts) Drifted() bool { return slices.ContainsFunc(ds.Workspaces, Drift.Drifted) }
+
+// print shows the diffs of what has drifted, and then a row for each unit.
+func (ds *Drifts) print(c *Console) {
+	if len(ds.Workspaces) == 0 {
+		return
+	}
 	rows := [][]string{driftHeading}
-	for _, d := range drifts {
+	for _, d := range ds.Workspaces {
 		for _, u := range d.Units {
 			c.diff(u.Unit)
 		}
 		rows = append(rows, d.rows(Printable)...)
 	}
-	c.Resultf("")
-	c.Table(rows)
+	c.resultf("")
+	c.table(rows)
 }

@@ -36,8 +36,15 @@ func code(s string) string {
 	return "`" + s + "`"
 }
 
-// Code makes a user's text safe in a notice.
-func Code(s string) string { return code(s) }
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// ShellWord keeps a branch's name text in a command that someone will paste.
+func ShellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
 
 // htmlCode is code for inside HTML, and for text that backticks cannot hold.
 func htmlCode(s string) string {
@@ -80,7 +87,8 @@ func fenceFor(entries []entry) string {
 	for _, e := range entries {
 		run := 0
 		for i := range len(e.text) {
-			if run++; e.text[i] != '`' {
+			run++
+			if e.text[i] != '`' {
 				run = 0
 			}
 			longest = max(longest, run)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 )
 
@@ -17,8 +18,8 @@ const (
 	Shut GateStatus = "shut"
 	// Noted would be shut, if the configuration asked for that.
 	Noted GateStatus = "noted"
-	// Passed is shut, and was passed with --break-glass.
-	Passed GateStatus = "passed"
+	// Overridden is shut, and --break-glass let the plan through.
+	Overridden GateStatus = "passed"
 )
 
 // A Gate is one check between a workspace's plans and their apply.
@@ -28,7 +29,25 @@ type Gate struct {
 	Status    GateStatus `json:"status"`
 	Message   string     `json:"message"`
 	Hint      string     `json:"hint,omitempty"`
+
+	// quotations are the parts of Message that another program wrote.
+	quotations []string
 }
+
+// NewGate describes a verdict. Message is for an open gate, and reason for any other.
+func NewGate(name, workspace string, status GateStatus, message string, reason error) Gate {
+	g := Gate{Name: name, Workspace: workspace, Status: status, Message: message}
+	if reason != nil {
+		g.Message, g.quotations = reason.Error(), fault.Quotations(reason)
+	}
+	if status != Noted {
+		g.Hint = fault.Hint(reason)
+	}
+	return g
+}
+
+// MessageWithheld stands for a rule's message in a report of addresses only.
+const MessageWithheld = "its message may hold values, and this report shows only addresses"
 
 // A Violation is what a policy rule says of a unit's plan.
 type Violation struct {
@@ -49,7 +68,8 @@ func (v Violation) describe(q quote) string {
 	if v.Address != "" {
 		text += q(v.Address) + ": "
 	}
-	if text += q(v.Message); v.Reason != "" {
+	text += q(v.Message)
+	if v.Reason != "" {
 		text += " (exception: " + q(v.Reason) + ")"
 	}
 	return text
@@ -57,7 +77,7 @@ func (v Violation) describe(q quote) string {
 
 func (g Gate) describe(q, sentence quote) string {
 	verdict := string(g.Status)
-	if g.Status == Passed {
+	if g.Status == Overridden {
 		verdict = "shut, and passed by break-glass"
 	}
 	text := fmt.Sprintf("%s of %s is %s: %s", g.Name, q(g.Workspace), verdict, sentence(g.Message))
@@ -92,7 +112,7 @@ func (u Unit) remarks(q quote) []remark {
 	}, func(r remark) bool { return len(r.items) == 0 })
 }
 
-var gateIcons = map[GateStatus]string{Open: ":white_check_mark:", Shut: ":no_entry:", Noted: ":warning:", Passed: ":rotating_light:"}
+var gateIcons = map[GateStatus]string{Open: ":white_check_mark:", Shut: ":no_entry:", Noted: ":warning:", Overridden: ":rotating_light:"}
 
 func (r *Report) gateBlocks() []block {
 	gates := block{opening: "#### Gates\n\n"}
@@ -116,11 +136,11 @@ func (r *Report) gateBlocks() []block {
 	return blocks
 }
 
-// Gates prints what the gates found, and then their verdicts.
-func (c *Console) Gates(r *Report) {
+// gates prints what the gates found, and then their verdicts.
+func (c *Console) gates(r *Report) {
 	for _, u := range r.Units {
 		for _, remark := range u.remarks(Printable) {
-			c.Resultf("")
+			c.resultf("")
 			c.line(c.out, bold, remark.heading)
 			for i, item := range remark.items {
 				c.line(c.out, map[bool]string{true: red, false: yellow}[remark.grave[i]], "  "+item)
@@ -128,7 +148,7 @@ func (c *Console) Gates(r *Report) {
 		}
 	}
 	if len(r.Gates) > 0 {
-		c.Resultf("")
+		c.resultf("")
 		c.line(c.out, bold, "Gates")
 	}
 	for _, g := range r.Gates {

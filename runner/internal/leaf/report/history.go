@@ -9,14 +9,18 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 )
 
-// History prints a row for each event.
-func (c *Console) History(events []record.Event) {
-	if len(events) == 0 {
-		c.Resultf("Nothing has happened yet.")
+// History is the result of `tfrun history`.
+type History struct {
+	Events []record.Event `json:"events"`
+}
+
+func (h History) print(c *Console) {
+	if len(h.Events) == 0 {
+		c.resultf("Nothing has happened yet.")
 		return
 	}
 	rows := [][]string{{"When", "What", "Workspace", "Stack", "Commit", "By", "Job", "Outcome", "Details"}}
-	for _, e := range events {
+	for _, e := range h.Events {
 		job, details := "-", []string{}
 		if e.Job != 0 {
 			job = fmt.Sprint(e.Job)
@@ -31,13 +35,13 @@ func (c *Console) History(events []record.Event) {
 		if e.Override {
 			details = append(details, strings.TrimSuffix("override: "+e.BreakGlass, ": "))
 		}
-		if len(e.Passed) > 0 {
-			details = append(details, "passed "+strings.Join(e.Passed, ", "))
+		if len(e.Overridden) > 0 {
+			details = append(details, "passed "+strings.Join(e.Overridden, ", "))
 		}
 		if e.Detail != "" {
 			details = append(details, e.Detail)
 		}
 		rows = append(rows, []string{minute(e.At), e.Kind, e.Workspace, cmp.Or(e.Stack, "-"), short(e.Commit), e.By, job, string(e.Outcome), strings.Join(details, "; ")})
 	}
-	c.Table(rows)
+	c.table(rows)
 }

@@ -8,12 +8,12 @@ import (
 	"strings"
 )
 
-// Markdown returns the whole report.
-func (r *Report) Markdown() string { return r.Note(math.MaxInt) }
+// markdown returns the whole report.
+func (r *Report) markdown() string { return r.note(math.MaxInt) }
 
-// Note returns the report in at most limit bytes. It cuts between resources,
+// note returns the report in at most limit bytes. It cuts between resources,
 // and gives up the summary and the list of removals last.
-func (r *Report) Note(limit int) string {
+func (r *Report) note(limit int) string {
 	blocks := []block{paragraph(r.heading()), tableBlock(r.table(code), rankSummary)}
 	blocks = append(blocks, paragraph(r.origin()))
 	blocks = append(blocks, r.applyResult()...)

@@ -65,7 +65,7 @@ var codeElement = regexp.MustCompile(`(?s)<code[^>]*>[^<]*</code>`)
 // there, and only there, GitLab looks for mentions and markup.
 func TestUsersTextStaysText(t *testing.T) {
 	skeleton := func(t rapid.TB, text string) string {
-		return codeElement.ReplaceAllString(render(t, reportWith(text).Markdown()), "CODE")
+		return codeElement.ReplaceAllString(render(t, reportWith(text).markdown()), "CODE")
 	}
 	want := skeleton(t, "plain")
 	if strings.Contains(want, "plain") {
@@ -80,7 +80,7 @@ func TestUsersTextStaysText(t *testing.T) {
 		if got := skeleton(t, text); got != want {
 			t.Fatalf("%q changes the page:\n%s", text, got)
 		}
-		markdown := reportWith(text).Markdown()
+		markdown := reportWith(text).markdown()
 		if bad := regexp.MustCompile("(?m)^/|^\\+|^- x|[\r\x1b\x00\u2028\u202e]").FindString(markdown); bad != "" {
 			t.Fatalf("%q puts %q in the note", text, bad)
 		}
@@ -100,13 +100,13 @@ func TestALongNoteIsCutBetweenResources(t *testing.T) {
 	}
 	unit.Counts = plan.Count(unit.Changes)
 	r := &Report{Branch: "b", Units: []Unit{unit}}
-	whole := r.Markdown()
-	if r.Note(len(whole)) != whole || strings.Count(whole, "last = 1") != 200 {
+	whole := r.markdown()
+	if r.note(len(whole)) != whole || strings.Count(whole, "last = 1") != 200 {
 		t.Fatal("a report that fits must be whole")
 	}
 
 	for limit := 1000; limit < len(whole); limit += 97 {
-		note := r.Note(limit)
+		note := r.note(limit)
 		page := render(t, note)
 		switch {
 		case len(note) > limit:
@@ -128,7 +128,7 @@ func TestEvenTheDeletesAreCutWhenTheyAloneAreTooLong(t *testing.T) {
 	for range 1000 {
 		unit.Changes = append(unit.Changes, plan.Change{Address: "r.n", Action: plan.Delete})
 	}
-	note := (&Report{Units: []Unit{unit}}).Note(2000)
+	note := (&Report{Units: []Unit{unit}}).note(2000)
 	leftOut := fmt.Sprintf("_%d more left out._", 1000-strings.Count(note, "- delete"))
 	if len(note) > 2000 || !strings.Contains(note, "1000 to delete") || !strings.Contains(note, leftOut) {
 		t.Errorf("got %d bytes:\n%s", len(note), note)

@@ -39,3 +39,29 @@ func OutdatedButtonNotice(branch, tip string) string {
 	return "The branch " + code(branch) + " has moved on to " + short(tip) + ", and GitLab counts this job as a newer deployment. " +
 		"If that commit's apply job is still waiting, GitLab now refuses to start it as outdated. Run a new pipeline for " + code(branch) + "."
 }
+
+// Notices of what a plan does not cover.
+const (
+	NoStacksNotice    = "There is no stack to plan. `tfrun workspaces` shows the mapping, and `tfrun.yaml` changes it."
+	NamedStacksNotice = "Only the stacks named with `--stack` were planned."
+)
+
+// A PreviewReason says why a branch's own plans are not saved.
+type PreviewReason string
+
+// The reasons.
+const (
+	PreviewAskedFor        PreviewReason = "`--preview` was given."
+	AnotherBranchsPipeline PreviewReason = "only the branch's own pipeline saves its plans."
+	NotCheckedOut          PreviewReason = "that branch is not checked out. It shows the working tree."
+)
+
+// Uncommitted is the reason when the file at path is not as it was committed.
+func Uncommitted(path string) PreviewReason {
+	return PreviewReason("the working tree has uncommitted changes, such as " + code(path) + ".")
+}
+
+// Notice is the reason as a report gives it.
+func (r PreviewReason) Notice() string {
+	return "This is a preview and cannot be applied, because " + string(r)
+}

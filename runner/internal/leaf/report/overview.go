@@ -16,11 +16,11 @@ type Overview struct {
 
 // WorkspaceStatus is one workspace in an [Overview].
 type WorkspaceStatus struct {
-	Name         string       `json:"name"`
-	Branch       string       `json:"branch"`
-	Units        []UnitStatus `json:"units"`
-	RedeployOwed bool         `json:"redeploy_owed"`
-	// KeptBy is the run that has the lease of a long-lived workspace.
+	Name            string       `json:"name"`
+	Branch          string       `json:"branch"`
+	Units           []UnitStatus `json:"units"`
+	RedeployPending bool         `json:"redeploy_owed"`
+	// KeptBy is the run that has the lock of a long-lived workspace.
 	KeptBy *record.Holder `json:"kept_by,omitempty"`
 	// Expires is set for a review workspace with a time to live.
 	Expires time.Time `json:"expires,omitzero"`
@@ -35,14 +35,13 @@ type UnitStatus struct {
 	Applied    *record.Apply `json:"applied,omitempty"`
 	Unfinished *record.Apply `json:"unfinished,omitempty"`
 	Lock       *tfstate.Lock `json:"lock,omitempty"`
-	// RecoveryOwed is set while a rescued state waits.
-	RecoveryOwed bool `json:"recovery_owed,omitempty"`
+	// RecoveryPending is set while a rescued state waits.
+	RecoveryPending bool `json:"recovery_owed,omitempty"`
 }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
-// Overview prints a row for each unit.
-func (c *Console) Overview(o Overview) {
+func (o Overview) print(c *Console) {
 	rows := [][]string{{"Workspace", "Stack", "Commit", "By", "When", "Notes"}}
 	for _, w := range o.Workspaces {
 		units := w.Units
@@ -61,7 +60,7 @@ func (c *Console) Overview(o Overview) {
 			rows = append(rows, append(row, strings.Join(notes, "; ")))
 		}
 	}
-	c.Table(rows)
+	c.table(rows)
 }
 
 func (u UnitStatus) notes() (notes []string) {
@@ -72,7 +71,7 @@ func (u UnitStatus) notes() (notes []string) {
 		}
 		notes = append(notes, "the apply of "+short(a.SourceCommit)+" by "+a.By+ending)
 	}
-	if u.RecoveryOwed {
+	if u.RecoveryPending {
 		notes = append(notes, "a rescued state waits for `tfrun recover`")
 	}
 	if u.Lock != nil {
@@ -85,7 +84,7 @@ func (w WorkspaceStatus) notes() (notes []string) {
 	if w.KeptBy != nil {
 		notes = append(notes, "workspace kept by "+w.KeptBy.String())
 	}
-	if w.RedeployOwed {
+	if w.RedeployPending {
 		notes = append(notes, "redeploy owed")
 	}
 	if !w.Expires.IsZero() {

@@ -15,7 +15,8 @@ func (r *Report) tableUnits() (listed []Unit, leftOut int) {
 			listed = append(listed, u)
 		}
 	}
-	if leftOut = len(r.Units) - len(listed); leftOut <= mostSkippedRows {
+	leftOut = len(r.Units) - len(listed)
+	if leftOut <= mostSkippedRows {
 		return r.Units, 0
 	}
 	return listed, leftOut
@@ -24,7 +25,8 @@ func (r *Report) tableUnits() (listed []Unit, leftOut int) {
 // reasons says, a line each, why the units were planned or skipped.
 func (r *Report) reasons() (lines []string) {
 	for _, u := range r.Units {
-		if verb := "planned"; u.Reason != "" {
+		if u.Reason != "" {
+			verb := "planned"
 			if u.Status == Skipped || u.Status == Deferred {
 				verb = string(u.Status)
 			}
@@ -49,7 +51,7 @@ func (c *Console) reasons(r *Report) {
 	if len(lines) == 0 {
 		return
 	}
-	c.Resultf("")
+	c.resultf("")
 	defer c.section(c.out, reasonsHeading, true)()
 	for _, line := range lines {
 		c.line(c.out, faint, "  "+line)

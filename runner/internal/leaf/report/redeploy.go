@@ -15,7 +15,7 @@ type RedeployStatus string
 const (
 	// RedeployPlanned is a plan's word of what its apply will do.
 	RedeployPlanned RedeployStatus = "planned"
-	RedeployOwed    RedeployStatus = "owed"
+	RedeployPending RedeployStatus = "owed"
 	RedeployDryRun  RedeployStatus = "dry-run"
 	RedeployDone    RedeployStatus = "done"
 	// RedeployWaiting is done, but for a pause that a person must end.
@@ -41,7 +41,7 @@ func StatusOf(results []deploy.Result) RedeployStatus {
 type Redeploy struct {
 	Workspace string         `json:"workspace"`
 	Status    RedeployStatus `json:"status"`
-	// Earlier marks a plan with no changes, whose apply pays an earlier one's debt.
+	// Earlier marks a plan with no changes, whose apply finishes an earlier one's redeploy.
 	Earlier bool `json:"earlier,omitempty"`
 	// Targets are given while it is planned.
 	Targets []Target        `json:"targets,omitempty"`
@@ -79,7 +79,7 @@ func (r Redeploy) lead(q quote) string {
 		return "An earlier apply to " + q(r.Workspace) + " left a redeploy owed. This one will finish it, for what is left of:"
 	case r.Status == RedeployPlanned:
 		return "After the apply to " + q(r.Workspace) + ", these are redeployed as they last were:"
-	case r.Status == RedeployOwed:
+	case r.Status == RedeployPending:
 		return "The services of " + q(r.Workspace) + " are owed a redeploy. Unless this job finishes it, the next successful apply or `tfrun redeploy` will."
 	case r.Error != nil:
 		return "The services of " + q(r.Workspace) + " were not redeployed."
@@ -194,26 +194,33 @@ func (r Redeploy) lines(q quote, pick func(deploy.Result) []string) (lines []str
 	return lines
 }
 
-// Redeploys prints each workspace's redeploy, with its table.
-func (c *Console) Redeploys(redeploys []Redeploy) {
+// Redeploys are the result of `tfrun redeploy`.
+type Redeploys struct {
+	Workspaces []Redeploy `json:"redeploys"`
+}
+
+func (rs *Redeploys) print(c *Console) { c.redeploys(rs.Workspaces) }
+
+// redeploys prints each workspace's redeploy, with its table.
+func (c *Console) redeploys(redeploys []Redeploy) {
 	for _, r := range redeploys {
-		c.Resultf("")
+		c.resultf("")
 		c.line(c.out, bold, r.lead(Printable))
 		for _, t := range r.Targets {
-			c.Resultf("  %s", t.describe(Printable))
+			c.resultf("  %s", t.describe(Printable))
 		}
 		if len(r.NotLookedAt) > 0 {
-			c.Resultf("  %s", r.notLookedAt())
+			c.resultf("  %s", r.notLookedAt())
 		}
 		if r.Status == RedeployPlanned {
 			failed, _ := r.split()
 			for _, f := range failed {
-				c.Warn("could not list the environments of "+f.Project+": "+f.Reason, f.Hint)
+				c.warn("could not list the environments of "+f.Project+": "+f.Reason, f.Hint)
 			}
 		} else if len(r.Results) > 0 {
-			c.Table(resultRows(r.Results, Printable, Printable, Printable))
+			c.table(resultRows(r.Results, Printable, Printable, Printable))
 			for _, line := range r.lines(Printable, func(x deploy.Result) []string { return x.Changes }) {
-				c.Resultf("  %s", line)
+				c.resultf("  %s", line)
 			}
 			for _, line := range r.lines(Printable, func(x deploy.Result) []string { return x.Warnings }) {
 				c.line(c.out, yellow, "  Warning from "+line)

@@ -1,8 +1,9 @@
-// Package report shows a run: as a merge request note, on a terminal or in a
-// job log, and as JSON.
+// Package report words and prints all that tfrun says: as a merge request note,
+// on a terminal or in a job log, and as JSON.
 //
-// A [Report] is already masked. This package's job is that the text in it
-// stays text wherever it is shown.
+// A command's [Result] goes to [Console.Show], and its progress to a [Log]. Both
+// pass through [Masks], as do the note and the artifacts, so no caller has to
+// remember to hide a secret. Users' text stays text wherever it is shown.
 package report
 
 import (
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 )
@@ -43,7 +45,7 @@ type Report struct {
 	Gates     []Gate `json:"gates,omitempty"`
 	// Orphans are stacks that have left the code, but still have resources.
 	Orphans []Orphan `json:"orphans,omitempty"`
-	// Notices are Markdown. Any text of a user's in them has been through [Code].
+	// Notices are Markdown. Any text of a user's in them has been escaped.
 	Notices []string `json:"notices,omitempty"`
 	// Error is what stopped the whole plan.
 	Error *Problem `json:"error,omitempty"`
@@ -103,11 +105,6 @@ type Unit struct {
 	ApplyProblems []Problem `json:"apply_problems,omitempty"`
 }
 
-// Unapplied tells whether an apply has left some of the unit's work undone.
-func (u Unit) Unapplied() bool {
-	return !u.Preview && u.Outcome != Applied
-}
-
 // An Orphan is a unit that no plan covers any more.
 type Orphan struct {
 	Stack     string `json:"stack"`
@@ -125,6 +122,24 @@ type Problem struct {
 	// File is from the repository root.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Quotations are the parts of its text that another program wrote.
+	Quotations []string `json:"-"`
+}
+
+// ProblemOf describes an error for a report.
+func ProblemOf(err error) *Problem {
+	return &Problem{Summary: err.Error(), Hint: fault.Hint(err), Quotations: fault.Quotations(err)}
+}
+
+// WithoutValues returns the problems as a report of addresses only may hold them.
+// The engine's text can quote any value, so they say just where to look.
+func WithoutValues(problems []Problem) (bare []Problem) {
+	for _, p := range problems {
+		if !p.Warning {
+			bare = append(bare, Problem{Summary: "The job's log has the message.", Hint: p.Hint, Address: p.Address, File: p.File, Line: p.Line})
+		}
+	}
+	return bare
 }
 
 // Apply is the result of pressing the button.
@@ -148,17 +163,9 @@ func (r *Report) Has(o Outcome) bool {
 	return slices.ContainsFunc(r.Units, func(u Unit) bool { return u.Outcome == o })
 }
 
-// JSON returns the document that --json prints and the artifact keeps.
-func (r *Report) JSON() ([]byte, error) {
-	if r.Units == nil {
-		r.Units = []Unit{}
-	}
-	return record.Encode(r)
-}
-
-// Widget returns the file for GitLab's artifacts:reports:terraform. Where
+// widget returns the file for GitLab's artifacts:reports:terraform. Where
 // there is a merge to preview, it counts what merging would do.
-func (r *Report) Widget() ([]byte, error) {
+func (r *Report) widget() ([]byte, error) {
 	const most = 999_999 // GitLab's own cap
 	var widget struct {
 		Create int `json:"create"`

@@ -5,8 +5,8 @@ import (
 	"text/tabwriter"
 )
 
-// Problem prints an error or warning of the engine.
-func (c *Console) Problem(p Problem) {
+// problem prints an error or warning of the engine.
+func (c *Console) problem(p Problem) {
 	if c.recordProblem(p) {
 		return
 	}
@@ -29,14 +29,14 @@ func (c *Console) Problem(p Problem) {
 	}
 }
 
-// Plan prints each unit's diff and then the summary, which is so the last
+// plan prints each unit's diff and then the summary, which is so the last
 // thing on the screen.
-func (c *Console) Plan(r *Report) {
+func (c *Console) plan(r *Report) {
 	c.reasons(r)
 	for _, u := range r.Units {
 		c.diff(u)
 	}
-	c.Summary(r)
+	c.summary(r)
 	for _, u := range r.Units {
 		heading := "Deleted or replaced: " + u.title(Printable)
 		for _, change := range u.Changes {
@@ -44,7 +44,7 @@ func (c *Console) Plan(r *Report) {
 				continue
 			}
 			if heading != "" {
-				c.Resultf("")
+				c.resultf("")
 				c.line(c.out, bold, heading)
 				heading = ""
 			}
@@ -53,31 +53,31 @@ func (c *Console) Plan(r *Report) {
 	}
 	for _, u := range r.Units {
 		if len(u.AtRisk) > 0 {
-			c.Resultf("")
+			c.resultf("")
 			c.line(c.out, yellow, u.riskHeading(Printable))
 		}
 		for _, address := range u.AtRisk {
 			c.line(c.out, yellow, "  "+address)
 		}
 	}
-	c.Gates(r)
-	c.Waits(r)
+	c.gates(r)
+	c.waits(r)
 	for _, orphan := range r.Orphans {
-		c.Resultf("")
+		c.resultf("")
 		c.line(c.out, yellow, orphan.describe(Printable))
 	}
-	c.Redeploys(r.Redeploys)
+	c.redeploys(r.Redeploys)
 	for _, notice := range r.Notices {
-		c.Resultf("")
+		c.resultf("")
 		c.line(c.out, yellow, notice)
 	}
 }
 
-// Waits says which units are deferred or, before an apply, provisional.
-func (c *Console) Waits(r *Report) {
+// waits says which units are deferred or, before an apply, provisional.
+func (c *Console) waits(r *Report) {
 	for _, u := range r.Units {
 		if text := u.waits(Printable); text != "" && (r.Apply == nil || u.Status == Deferred) {
-			c.Resultf("")
+			c.resultf("")
 			c.line(c.out, yellow, text)
 		}
 	}
@@ -89,7 +89,7 @@ func (c *Console) diff(u Unit) {
 	if len(u.Changes) == 0 {
 		return
 	}
-	c.Resultf("")
+	c.resultf("")
 	defer c.section(c.out, u.title(Printable)+": "+u.Summary(), true)()
 	for _, change := range u.Changes {
 		var text strings.Builder
@@ -100,17 +100,17 @@ func (c *Console) diff(u Unit) {
 	}
 }
 
-// Summary prints the table of units.
-func (c *Console) Summary(r *Report) {
+// summary prints the table of units.
+func (c *Console) summary(r *Report) {
 	if len(r.Units) == 0 {
 		return
 	}
-	c.Resultf("")
-	c.Table(r.table(Printable))
+	c.resultf("")
+	c.table(r.table(Printable))
 }
 
-// Destroyed prints what became of each unit of a destroy.
-func (c *Console) Destroyed(r *Report) {
+// destroyed prints what became of each unit of a destroy.
+func (c *Console) destroyed(r *Report) {
 	if len(r.Units) == 0 {
 		return
 	}
@@ -118,12 +118,12 @@ func (c *Console) Destroyed(r *Report) {
 	for _, u := range r.Units {
 		rows = append(rows, []string{Printable(u.Stack), u.Workspace, u.Summary(), u.result()})
 	}
-	c.Resultf("")
-	c.Table(rows)
+	c.resultf("")
+	c.table(rows)
 }
 
-// Table prints rows in columns, the first row as their heading.
-func (c *Console) Table(rows [][]string) {
+// table prints rows in columns, the first row as their heading.
+func (c *Console) table(rows [][]string) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {

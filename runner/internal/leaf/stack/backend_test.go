@@ -1,7 +1,7 @@
 package stack
 
 import (
-	"strings"
+	"slices"
 	"testing"
 )
 
@@ -10,11 +10,11 @@ func TestDelegatesAreReadUnlessComputed(t *testing.T) {
 		return load(t, tree(t, "-- s/app/main.tf --\nterraform {\n  backend \"gcs\" { "+delegatesSetting+" = "+value+" }\n}\n"), true)
 	}
 	for value, want := range map[string]string{`["a@p", "b@p"]`: "a@p,b@p", `[]`: "", `null`: ""} {
-		if b := withDelegates(value).Backend; !b.Usable() || b.Settings[delegatesSetting] != want {
+		if b := withDelegates(value).Backend; b.Computed != nil || b.Settings[delegatesSetting] != want {
 			t.Errorf("%s: got %+v, want %q", value, b, want)
 		}
 	}
-	if _, err := withDelegates(`["a@p", var.next]`).Locate("b"); err == nil || !strings.Contains(err.Error(), delegatesSetting+" is computed") {
-		t.Errorf("a computed delegate gives %v", err)
+	if b := withDelegates(`["a@p", var.next]`).Backend; !slices.Equal(b.Computed, []string{delegatesSetting}) {
+		t.Errorf("a computed delegate gives %+v", b)
 	}
 }

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -61,19 +62,18 @@ terraform {
   backend "gcs" { bucket = "own" }
 }
 `)
-	expect := func(tofu bool, bucket, prefix string) {
+	expect := func(tofu bool, want map[string]string) {
 		t.Helper()
-		want := tfstate.Backend{Type: tfstate.GCS, Bucket: bucket, Prefix: prefix}
-		if got, err := load(t, root, tofu).Locate("shared"); got != want || err != nil {
-			t.Errorf("got %+v, %v; want %+v", got, err, want)
+		if got := load(t, root, tofu).Backend; got.Type != tfstate.GCS || !maps.Equal(got.Settings, want) {
+			t.Errorf("got %+v, want gcs with %v", got, want)
 		}
 	}
-	expect(false, "shared", "")
-	expect(true, "own", "s/app")
+	expect(false, map[string]string{"prefix": "/"})
+	expect(true, map[string]string{"bucket": "own"})
 	if err := os.Remove(root + "/s/app/override.tf"); err != nil {
 		t.Fatal(err)
 	}
-	expect(false, "shared", "override")
+	expect(false, map[string]string{"prefix": "override"})
 }
 
 func TestVersionsComeFromModulesAndTheNearestFile(t *testing.T) {

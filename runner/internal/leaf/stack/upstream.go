@@ -95,7 +95,7 @@ func (s scope) readState(b *block) {
 		if state.GuessedBucket = bucket == "" || strings.Contains(bucket, anyWorkspace); state.GuessedBucket {
 			bucket = ""
 		}
-		state.Backend, state.located = tfstate.Backend{Type: kind, Bucket: bucket, Prefix: cleanPrefix(prefix)}, ok
+		state.Backend, state.located = tfstate.Backend{Type: kind, Bucket: bucket, Prefix: tfstate.CleanPrefix(prefix)}, ok
 	case kind == tfstate.Local && workspace == "default":
 		if file, ok := setting("path", stateFile); ok && path.Base(file) == stateFile {
 			dir := path.Dir(file)

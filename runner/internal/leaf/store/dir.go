@@ -17,7 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// Dir is a store in a directory. An object's generation is a hash of its
+// Dir is a store in a directory. An object's revision is a hash of its
 // contents, so files that other programs write have one too. It guards
 // against races within one process; between processes the caller must.
 type Dir string
@@ -27,9 +27,9 @@ var dirWrites sync.Mutex
 // Name implements [Store].
 func (d Dir) Name(key string) string { return filepath.Join(string(d), filepath.FromSlash(key)) }
 
-func generationOf(data []byte) Generation {
+func revisionOf(data []byte) Revision {
 	sum := sha256.Sum256(data)
-	return Generation(binary.BigEndian.Uint64(sum[:])>>1) | 1
+	return numbered(int64(binary.BigEndian.Uint64(sum[:])>>1) | 1)
 }
 
 // Get implements [Store].
@@ -45,22 +45,22 @@ func (d Dir) Get(_ context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, err
 	}
-	return Object{Data: data, Generation: generationOf(data), Modified: info.ModTime()}, nil
+	return Object{Data: data, Revision: revisionOf(data), Modified: info.ModTime()}, nil
 }
 
-func (d Dir) expect(ctx context.Context, key string, expected Generation) error {
+func (d Dir) expect(ctx context.Context, key string, expected Revision) error {
 	current, err := d.Get(ctx, key)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	if current.Generation != expected {
+	if current.Revision != expected {
 		return fmt.Errorf("%s: %w", d.Name(key), ErrConflict)
 	}
 	return nil
 }
 
 // Put implements [Store].
-func (d Dir) Put(ctx context.Context, key string, data []byte, expected Generation) (Generation, error) {
+func (d Dir) Put(ctx context.Context, key string, data []byte, expected Revision) (Revision, error) {
 	dirWrites.Lock()
 	defer dirWrites.Unlock()
 	if err := d.expect(ctx, key, expected); err != nil {
@@ -73,12 +73,12 @@ func (d Dir) Put(ctx context.Context, key string, data []byte, expected Generati
 	if err := renameio.WriteFile(d.Name(key), data, 0o600, renameio.WithTempDir(string(d))); err != nil {
 		return Absent, err
 	}
-	return generationOf(data), nil
+	return revisionOf(data), nil
 }
 
 // Delete implements [Store]. It removes the folders that it leaves empty, as
 // a bucket has none.
-func (d Dir) Delete(ctx context.Context, key string, expected Generation) error {
+func (d Dir) Delete(ctx context.Context, key string, expected Revision) error {
 	dirWrites.Lock()
 	defer dirWrites.Unlock()
 	if _, err := os.Lstat(d.Name(key)); errors.Is(err, fs.ErrNotExist) {
@@ -104,7 +104,7 @@ func (d Dir) List(ctx context.Context, prefix string) ([]Entry, error) {
 			return err
 		}
 		object, err := d.Get(ctx, key)
-		entries = append(entries, Entry{Key: key, Generation: object.Generation})
+		entries = append(entries, Entry{Key: key, Revision: object.Revision})
 		return err
 	})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

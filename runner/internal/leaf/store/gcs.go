@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"time"
 
 	"cloud.google.com/go/storage"
@@ -41,14 +42,15 @@ func bounded[T any](ctx context.Context, call func(context.Context) (T, error)) 
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		result, err = call(attempt)
 		hung := err != nil && attempt.Err() != nil && ctx.Err() == nil
-		if cancel(); !hung {
+		cancel()
+		if !hung {
 			break
 		}
 	}
 	return result, err
 }
 
-// GCS is a store in a bucket.
+// GCS is a store in a bucket. An object's revision is its generation.
 type GCS struct {
 	name   string
 	bucket *storage.BucketHandle
@@ -101,8 +103,13 @@ func (g *GCS) object(key string) *storage.ObjectHandle {
 	return g.bucket.Object(key)
 }
 
-func (g *GCS) at(key string, expected Generation) *storage.ObjectHandle {
-	return g.object(key).If(storage.Conditions{DoesNotExist: expected == Absent, GenerationMatch: int64(expected)})
+func (g *GCS) at(key string, expected Revision) *storage.ObjectHandle {
+	if expected == Absent {
+		return g.object(key).If(storage.Conditions{DoesNotExist: true})
+	}
+	// Another store's revision gives 0, and must match no object.
+	generation, _ := strconv.ParseInt(string(expected), 10, 64)
+	return g.object(key).If(storage.Conditions{GenerationMatch: max(generation, 1)})
 }
 
 // Get implements [Store].
@@ -117,12 +124,12 @@ func (g *GCS) Get(ctx context.Context, key string) (Object, error) {
 		if err != nil {
 			return Object{}, g.explain("reading", key, err)
 		}
-		return Object{Data: data, Generation: Generation(reader.Attrs.Generation), Modified: reader.Attrs.LastModified}, nil
+		return Object{Data: data, Revision: numbered(reader.Attrs.Generation), Modified: reader.Attrs.LastModified}, nil
 	})
 }
 
 // Put implements [Store].
-func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Generation) (Generation, error) {
+func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Revision) (Revision, error) {
 	mark := rand.Text()
 	attrs, err := bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		writer := g.at(key, expected).NewWriter(ctx)
@@ -136,17 +143,17 @@ func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Generat
 		return writer.Attrs(), err
 	})
 	if err == nil {
-		return Generation(attrs.Generation), nil
+		return numbered(attrs.Generation), nil
 	}
 	// When a reply is lost, the retry fails against our own first attempt.
 	if attrs, statErr := bounded(ctx, g.object(key).Attrs); statErr == nil && attrs.Metadata[writeMark] == mark {
-		return Generation(attrs.Generation), nil
+		return numbered(attrs.Generation), nil
 	}
 	return Absent, g.explain("writing", key, err)
 }
 
 // Delete implements [Store].
-func (g *GCS) Delete(ctx context.Context, key string, expected Generation) error {
+func (g *GCS) Delete(ctx context.Context, key string, expected Revision) error {
 	_, err := bounded(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, g.at(key, expected).Delete(ctx) })
 	if err != nil && !errors.Is(err, storage.ErrObjectNotExist) {
 		return g.explain("deleting", key, err)
@@ -165,7 +172,7 @@ func (g *GCS) List(ctx context.Context, prefix string) ([]Entry, error) {
 			if err != nil {
 				return nil, g.explain("listing", prefix, err)
 			}
-			entries = append(entries, Entry{Key: attrs.Name, Generation: Generation(attrs.Generation)})
+			entries = append(entries, Entry{Key: attrs.Name, Revision: numbered(attrs.Generation)})
 		}
 	})
 }

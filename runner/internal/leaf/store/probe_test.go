@@ -9,7 +9,7 @@ import (
 
 func TestCheckMayWriteChangesNothing(t *testing.T) {
 	bucket, server := newBucket(t)
-	generation, err := bucket.Put(t.Context(), "state", []byte("kept"), Absent)
+	revision, err := bucket.Put(t.Context(), "state", []byte("kept"), Absent)
 	expect(t, "writing", err, nil)
 	access := accessTo(server.Endpoint)
 	access.token = testenv.ReaderToken
@@ -20,15 +20,15 @@ func TestCheckMayWriteChangesNothing(t *testing.T) {
 		expect(t, "checking as a writer", CheckMayWrite(t.Context(), bucket, key), nil)
 		expect(t, "checking as a reader", CheckMayWrite(t.Context(), reader, key), ErrDenied)
 	}
-	if got, err := bucket.List(t.Context(), ""); err != nil || len(got) != 1 || got[0] != (Entry{"state", generation}) {
+	if got, err := bucket.List(t.Context(), ""); err != nil || len(got) != 1 || got[0] != (Entry{"state", revision}) {
 		t.Errorf("the bucket holds %v (%v)", got, err)
 	}
 }
 
-// unconditional is a store that ignores the generation expected.
+// unconditional is a store that ignores the revision expected.
 type unconditional struct{ Dir }
 
-func (u unconditional) Put(ctx context.Context, key string, data []byte, _ Generation) (Generation, error) {
+func (u unconditional) Put(ctx context.Context, key string, data []byte, _ Revision) (Revision, error) {
 	return u.Dir.Put(ctx, key, data, Absent)
 }
 

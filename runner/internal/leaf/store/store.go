@@ -1,6 +1,6 @@
 // Package store keeps objects in a GCS bucket or in a directory.
 //
-// Every write and delete names the generation that it expects, so of two jobs
+// Every write and delete names the revision that it expects, so of two jobs
 // that race, one gets [ErrConflict] and nothing is overwritten unseen.
 package store
 
@@ -18,39 +18,45 @@ var (
 	ErrNoBucket = errors.New("does not exist")
 	// ErrDenied reports a 403.
 	ErrDenied = errors.New("access denied")
-	// ErrConflict reports that an object is not at the expected generation.
+	// ErrConflict reports that an object is not at the expected revision.
 	ErrConflict = errors.New("changed by someone else")
 )
 
-// A Generation identifies one version of an object.
-type Generation int64
-
-// Absent is the generation of an object that does not exist.
-const Absent Generation = 0
-
 // An Object is a stored value.
 type Object struct {
-	Data       []byte
-	Generation Generation
-	Modified   time.Time
+	Data     []byte
+	Revision Revision
+	Modified time.Time
 }
 
 // An Entry is an object in a listing.
 type Entry struct {
-	Key        string
-	Generation Generation
+	Key      string
+	Revision Revision
 }
 
 // A Store holds objects under keys that are paths with forward slashes.
 type Store interface {
 	Get(ctx context.Context, key string) (Object, error)
-	// Put writes the object if it is at the expected generation.
-	Put(ctx context.Context, key string, data []byte, expected Generation) (Generation, error)
-	// Delete removes the object if it is at the expected generation. One that
+	// Put writes the object if it is at the expected revision.
+	Put(ctx context.Context, key string, data []byte, expected Revision) (Revision, error)
+	// Delete removes the object if it is at the expected revision. One that
 	// is already gone is no error.
-	Delete(ctx context.Context, key string, expected Generation) error
+	Delete(ctx context.Context, key string, expected Revision) error
 	// List returns the objects whose keys start with prefix, in order.
 	List(ctx context.Context, prefix string) ([]Entry, error)
 	// Name returns the object's address, for messages.
 	Name(key string) string
+}
+
+// RequestsAtOnce is how many requests to make together, in work that only waits on a store.
+const RequestsAtOnce = 16
+
+// GetOrAbsent gives the zero Object, and no error, for one that does not exist.
+func GetOrAbsent(ctx context.Context, s Store, key string) (Object, error) {
+	object, err := s.Get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return Object{}, nil
+	}
+	return object, err
 }

@@ -37,7 +37,7 @@ func TestContract(t *testing.T) {
 	bucket, _ := newBucket(t)
 	for name, s := range map[string]Store{"gcs": bucket, "dir": Dir(t.TempDir() + "/new")} {
 		t.Run(name, func(t *testing.T) {
-			t.Run("generations", func(t *testing.T) { testGenerations(t, s) })
+			t.Run("revisions", func(t *testing.T) { testRevisions(t, s) })
 			t.Run("listing", func(t *testing.T) { testListing(t, s) })
 			t.Run("race", func(t *testing.T) { testRace(t, s) })
 		})
@@ -51,11 +51,11 @@ func expect(t *testing.T, what string, got, want error) {
 	}
 }
 
-func testGenerations(t *testing.T, s Store) {
+func testRevisions(t *testing.T, s Store) {
 	ctx, key := t.Context(), "a/b c/é.json"
 	_, err := s.Get(ctx, key)
 	expect(t, "reading an absent object", err, ErrNotFound)
-	_, err = s.Put(ctx, key, nil, 1)
+	_, err = s.Put(ctx, key, nil, impossible)
 	expect(t, "replacing an absent object", err, ErrConflict)
 	first, err := s.Put(ctx, key, []byte("one"), Absent)
 	expect(t, "creating", err, nil)
@@ -64,10 +64,10 @@ func testGenerations(t *testing.T, s Store) {
 	second, err := s.Put(ctx, key, []byte("two"), first)
 	expect(t, "replacing", err, nil)
 	_, err = s.Put(ctx, key, []byte("three"), first)
-	expect(t, "replacing an old generation", err, ErrConflict)
-	expect(t, "deleting an old generation", s.Delete(ctx, key, first), ErrConflict)
-	if got, err := s.Get(ctx, key); err != nil || string(got.Data) != "two" || got.Generation != second {
-		t.Fatalf("got %q at %d (%v), want two at %d", got.Data, got.Generation, err, second)
+	expect(t, "replacing an old revision", err, ErrConflict)
+	expect(t, "deleting an old revision", s.Delete(ctx, key, first), ErrConflict)
+	if got, err := s.Get(ctx, key); err != nil || string(got.Data) != "two" || got.Revision != second {
+		t.Fatalf("got %q at %s (%v), want two at %s", got.Data, got.Revision, err, second)
 	}
 	expect(t, "deleting", s.Delete(ctx, key, second), nil)
 	expect(t, "deleting twice", s.Delete(ctx, key, second), nil)
@@ -76,15 +76,15 @@ func testGenerations(t *testing.T, s Store) {
 }
 
 func testListing(t *testing.T, s Store) {
-	generations := map[string]Generation{}
+	revisions := map[string]Revision{}
 	for _, key := range []string{"w/review-a/z", "w/review-a/deep/y", "w/review-ab/x"} {
 		var err error
-		generations[key], err = s.Put(t.Context(), key, []byte(key), Absent)
+		revisions[key], err = s.Put(t.Context(), key, []byte(key), Absent)
 		expect(t, "creating", err, nil)
 	}
 	for prefix, want := range map[string][]Entry{
-		"w/review-a/": {{"w/review-a/deep/y", generations["w/review-a/deep/y"]}, {"w/review-a/z", generations["w/review-a/z"]}},
-		"w/review-ab": {{"w/review-ab/x", generations["w/review-ab/x"]}},
+		"w/review-a/": {{"w/review-a/deep/y", revisions["w/review-a/deep/y"]}, {"w/review-a/z", revisions["w/review-a/z"]}},
+		"w/review-ab": {{"w/review-ab/x", revisions["w/review-ab/x"]}},
 		"w/none/":     nil,
 	} {
 		if got, err := s.List(t.Context(), prefix); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
@@ -114,10 +114,10 @@ func testRace(t *testing.T, s Store) {
 func TestAWriteWhoseReplyIsLostSucceeds(t *testing.T) {
 	bucket, server := newBucket(t)
 	server.Inject(testenv.Fault{Request: "^POST", Times: 1, Status: http.StatusServiceUnavailable, TakesEffect: true})
-	generation, err := bucket.Put(t.Context(), "k", []byte("v"), Absent)
+	revision, err := bucket.Put(t.Context(), "k", []byte("v"), Absent)
 	expect(t, "writing", err, nil)
-	if got, err := bucket.Get(t.Context(), "k"); err != nil || got.Generation != generation {
-		t.Errorf("the object is at %d (%v), but Put said %d", got.Generation, err, generation)
+	if got, err := bucket.Get(t.Context(), "k"); err != nil || got.Revision != revision {
+		t.Errorf("the object is at %s (%v), but Put said %s", got.Revision, err, revision)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package tfstate knows where Terraform keeps a workspace's state and lock,
-// and reads the little that tfrun needs from them.
+// Package tfstate reads the little that tfrun needs from Terraform's state and
+// lock files, and has the address of a state as records store it.
 package tfstate
 
 import (
@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -33,35 +34,15 @@ type Backend struct {
 // Name returns what Terraform calls workspace.
 func (b Backend) Name(workspace string) string { return cmp.Or(b.Workspace, workspace) }
 
-// Default returns the place of the stack's default workspace, whatever b names.
-func (b Backend) Default() Backend {
-	b.Workspace = "default"
+// Resolved returns b with Terraform's name for the workspace filled in. The
+// results are equal exactly when they are the same state.
+func (b Backend) Resolved(workspace string) Backend {
+	b.Workspace = b.Name(workspace)
 	return b
 }
 
-// Settings returns what init must be told of b, as name=value.
-func (b Backend) Settings() []string {
-	if b.Type != GCS {
-		return nil
-	}
-	return []string{"bucket=" + b.Bucket, "prefix=" + b.Prefix}
-}
-
-// StateKey names the state of workspace, in the bucket or the repository.
-func (b Backend) StateKey(workspace string) string {
-	if b.Type == Local {
-		return path.Join(b.Prefix, LocalDir, workspace, "terraform.tfstate")
-	}
-	return path.Join(b.Prefix, b.Name(workspace)+".tfstate")
-}
-
-// LockKey names the object that says who holds the state of workspace.
-func (b Backend) LockKey(workspace string) string {
-	if b.Type == Local {
-		return path.Join(b.Prefix, LocalDir, workspace, ".terraform.tfstate.lock.info")
-	}
-	return path.Join(b.Prefix, b.Name(workspace)+".tflock")
-}
+// CleanPrefix gives one form to all the spellings that Terraform takes as one prefix.
+func CleanPrefix(prefix string) string { return strings.TrimPrefix(path.Clean("/"+prefix), "/") }
 
 func (b Backend) String() string {
 	if b.Type == Local {

@@ -202,7 +202,7 @@ func (r *run) replay(ctx context.Context, wanted, live *gitlab.Deployment) error
 	case job.Status == "success":
 		return r.confirm(ctx, job, live)
 	case job.Status == "manual":
-		r.result.StillOwed, r.result.Hint = true, "approve it in GitLab, then run its job or `tfrun redeploy`"
+		r.result.StillPending, r.result.Hint = true, "approve it in GitLab, then run its job or `tfrun redeploy`"
 		return r.conclude(deploy.Waiting, "its deployment waits for approval")
 	case job.FailureReason == "missing_dependency_failure":
 		return fault.Errorf("the artifacts that its job needs have expired").Hintf(deployAfresh)

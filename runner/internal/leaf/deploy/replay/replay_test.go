@@ -257,7 +257,7 @@ func TestAReplayWaitsForApprovalAndIsThenPlayed(t *testing.T) {
 	for range 2 {
 		got := s.runAll(t.Context())[0]
 		s.expect(got, deploy.Waiting, "a", "waits for approval; approve it")
-		if got.Settled() || !strings.Contains(got.URL, "/-/jobs/") {
+		if got.Done() || !strings.Contains(got.URL, "/-/jobs/") {
 			t.Errorf("got %+v, want it unsettled, with its job's address", got)
 		}
 	}

@@ -1,0 +1,22 @@
+package flow
+
+import (
+	"cmp"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Each calls work for every item, at most limit at once. It returns the error of
+// the first item that failed, so that the result does not depend on timing.
+func Each[T any](items []T, limit int, work func(i int, item T) error) error {
+	errs := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = work(i, item)
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), cmp.Or(errs...))
+}

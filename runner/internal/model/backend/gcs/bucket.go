@@ -1,0 +1,128 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/identity"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+)
+
+// Buckets opens each bucket once for each set of credentials. The zero value is
+// ready to use, and safe for concurrent use.
+type Buckets struct {
+	mu     sync.Mutex
+	opened map[connection]*store.GCS
+}
+
+type connection struct {
+	bucket string
+	access store.Access
+}
+
+// A Bucket is a bucket as one stack's backend block reaches it.
+type Bucket struct {
+	name     string
+	objects  *store.GCS
+	settings map[string]string
+	account  identity.Account
+}
+
+// Open connects as the backend would with those settings and that environment,
+// which holds the account's credentials.
+func (b *Buckets) Open(ctx context.Context, name string, settings, env map[string]string, account identity.Account) (*Bucket, error) {
+	key := connection{name, store.AccessFor(settings, env)}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.opened[key] == nil {
+		objects, err := store.OpenGCS(ctx, name, key.access)
+		if errors.Is(err, store.ErrNoBucket) {
+			return nil, err
+		}
+		if err != nil {
+			return nil, account.Explain(err)
+		}
+		if b.opened == nil {
+			b.opened = map[connection]*store.GCS{}
+		}
+		b.opened[key] = objects
+	}
+	return &Bucket{name: name, objects: b.opened[key], settings: settings, account: account}, nil
+}
+
+// Create makes a private, versioned bucket in a GCP project.
+func Create(ctx context.Context, name, project, location string, settings, env map[string]string) error {
+	return store.CreateBucket(ctx, name, project, location, store.AccessFor(settings, env))
+}
+
+// ID implements [backend.Storage].
+func (b *Bucket) ID() string { return "gs://" + b.name }
+
+// State implements [backend.Storage].
+func (b *Bucket) State(place tfstate.Backend, workspace string) backend.State {
+	return &state{bucket: b, place: place, workspace: workspace}
+}
+
+// Stores implements [backend.Bucket].
+func (b *Bucket) Stores() (plain, encrypted store.Store) { return b.objects, b.objects.Encrypted() }
+
+// Versioned implements [backend.Bucket].
+func (b *Bucket) Versioned(ctx context.Context) (bool, error) { return b.objects.Versioned(ctx) }
+
+// Workspaces implements [backend.Bucket].
+func (b *Bucket) Workspaces(ctx context.Context, place tfstate.Backend) ([]string, error) {
+	entries, err := b.objects.List(ctx, strings.TrimPrefix(place.Prefix+"/", "/"))
+	var names []string
+	for _, entry := range entries {
+		name := strings.TrimSuffix(path.Base(entry.Key), stateSuffix)
+		if entry.Key == path.Join(place.Prefix, name+stateSuffix) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// List implements [backend.Storage]. One request serves all the states under a top folder.
+func (b *Bucket) List(ctx context.Context, states []backend.State) (map[string]backend.Listed, error) {
+	byFolder := map[string][]*state{}
+	for _, s := range states {
+		own := s.(*state)
+		top, _, _ := strings.Cut(own.key(), "/")
+		byFolder[top] = append(byFolder[top], own)
+	}
+	listed := map[string]backend.Listed{}
+	var mu sync.Mutex
+	err := flow.Each(slices.Collect(maps.Values(byFolder)), store.RequestsAtOnce, func(_ int, group []*state) error {
+		entries, err := b.objects.List(ctx, commonPrefix(group))
+		revisions := map[string]store.Revision{}
+		for _, entry := range entries {
+			revisions[entry.Key] = entry.Revision
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, s := range group {
+			listed[s.ID()] = backend.Listed{Revision: revisions[s.key()], Locked: revisions[s.LockName()] != store.Absent}
+		}
+		return err
+	})
+	return listed, err
+}
+
+// commonPrefix starts the keys of all the states, and of their locks.
+func commonPrefix(states []*state) string {
+	prefix := strings.TrimSuffix(states[0].key(), "state") // a lock's key ends in .tflock
+	for _, s := range states {
+		for !strings.HasPrefix(s.key(), prefix) {
+			prefix = prefix[:len(prefix)-1]
+		}
+	}
+	return strings.ToValidUTF8(prefix, "")
+}

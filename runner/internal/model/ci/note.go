@@ -1,0 +1,65 @@
+package ci
+
+import (
+	"context"
+	"errors"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+)
+
+// A Note is a report for a merge request.
+type Note struct {
+	Branch string
+	// Commit is the one that was planned, and BranchCommit the branch's own. They differ for a merge result.
+	Commit, BranchCommit string
+	// OfFeatureBranch sends it to the branch's open merge request, and not to the one that brought the commit.
+	OfFeatureBranch bool
+	// Render returns its text in at most limit bytes.
+	Render func(limit int) string
+}
+
+func (p *pipeline) PostNote(ctx context.Context, n Note) error {
+	own, _ := p.Branch(ctx) // a tag has none
+	if n.Branch != own {
+		return nil // a preview of another branch is not this merge request's plan
+	}
+	if p.Facts().InMergeTrain() {
+		p.Log.LeftReviewedNote(p.job.MergeRequest.IID)
+		return nil
+	}
+	client, err := p.gitLab()
+	if err != nil {
+		return err
+	}
+	project, request, err := p.findRequest(ctx, client, n)
+	if err != nil {
+		return err
+	}
+	if request == 0 {
+		p.Log.NoMergeRequest()
+		return nil
+	}
+	stamp := gitlab.Stamp{Pipeline: p.job.Pipeline, Commit: n.BranchCommit, Minor: p.job.MergeRequest == nil && n.OfFeatureBranch}
+	err = client.UpsertNote(ctx, project, request, stamp, n.Render)
+	switch {
+	case errors.Is(err, gitlab.ErrSuperseded):
+		p.Log.LeftNewerNote(request, err)
+		return nil
+	case err == nil:
+		p.Log.PostedNote(request)
+	}
+	return err
+}
+
+// findRequest gives 0 if the note has no merge request to go to.
+func (p *pipeline) findRequest(ctx context.Context, client *gitlab.Client, n Note) (project string, request int, err error) {
+	switch mr := p.job.MergeRequest; {
+	case mr != nil:
+		return mr.Project, mr.IID, nil
+	case n.OfFeatureBranch:
+		request, err = client.OpenRequest(ctx, p.job.Project, n.Branch)
+	default:
+		request, err = client.MergedRequest(ctx, p.job.Project, n.Branch, n.Commit)
+	}
+	return p.job.Project, request, err
+}

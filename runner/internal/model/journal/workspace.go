@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+)
+
+// Acceptance returns the last commit that got past the workspace's gates.
+func (j *Journal) Acceptance(ctx context.Context, workspace string) (*Entry[*record.Promotion], error) {
+	return read(ctx, j.plain, record.PromotionKey(workspace), &record.Promotion{})
+}
+
+// Redeploy returns the record of the workspace's pending redeploy.
+func (j *Journal) Redeploy(ctx context.Context, workspace string) (*Entry[*record.Redeploy], error) {
+	return read(ctx, j.plain, record.RedeployKey(workspace), &record.Redeploy{})
+}
+
+// AddPreview keeps what a merge request's reviewers are shown of the workspace.
+func (j *Journal) AddPreview(ctx context.Context, workspace string, request int, preview *record.Preview) error {
+	return newEntry(j.secret, record.PreviewKey(workspace, request, preview.Origin), preview).Save(ctx)
+}
+
+// LastPreview returns, by stack, the outlines of the request's newest pipeline,
+// whose note is the one that stands. A later job of it wins over an earlier one.
+// It returns nil if no preview was recorded.
+func (j *Journal) LastPreview(ctx context.Context, workspace string, request int) (map[string]*plan.Outline, error) {
+	prefix := record.PreviewsPrefix(workspace, request)
+	entries, err := j.secret.List(ctx, prefix)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	pipeline, _, _ := strings.Cut(strings.TrimPrefix(entries[len(entries)-1].Key, prefix), "/")
+	outlines := map[string]*plan.Outline{}
+	for _, listed := range entries {
+		if !strings.HasPrefix(listed.Key, prefix+pipeline+"/") {
+			continue
+		}
+		preview, err := read(ctx, j.secret, listed.Key, &record.Preview{})
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(outlines, preview.Record.Units)
+	}
+	return outlines, nil
+}
+
+// RemoveWorkspace deletes the workspace's plans and records. It leaves the
+// history, rescued states, and the lock under which it is called.
+func (j *Journal) RemoveWorkspace(ctx context.Context, workspace string) error {
+	if j.plans != j.secret {
+		if err := removeWorkspace(ctx, j.plans, workspace); err != nil {
+			return err
+		}
+	}
+	return removeWorkspace(ctx, j.plain, workspace)
+}
+
+func removeWorkspace(ctx context.Context, from store.Store, workspace string) error {
+	entries, err := from.List(ctx, record.WorkspacePrefix(workspace))
+	if err != nil {
+		return err
+	}
+	for _, listed := range entries {
+		if record.ParseKey(listed.Key).Lasting || listed.Key == record.WorkspaceLockKey(workspace) {
+			continue
+		}
+		if err := from.Delete(ctx, listed.Key, listed.Revision); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package skip
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
+)
+
+func TestAUnitIsSkippedOnlyWhenNothingHasChanged(t *testing.T) {
+	type facts struct {
+		// known is stored, unless it is nil.
+		known          *record.Fingerprint
+		awaitsUpstream bool
+		latest         *record.Apply
+		now            record.Fingerprint
+		state          backend.Listed
+	}
+	for want, change := range map[string]func(*facts){
+		"":                      func(*facts) {},
+		"its files changed":     func(f *facts) { f.now.Files = "other" },
+		"its files and":         func(f *facts) { f.now.Managed, f.now.Rules = "other", "other" },
+		"its variables":         func(f *facts) { f.now.Variables = "other" },
+		"the engine":            func(f *facts) { f.now.Engine.Version = "2" },
+		"an upstream's outputs": func(f *facts) { f.now.Upstreams = "other" },
+		"the rules":             func(f *facts) { f.now.Rules = "other" },
+		"its state changed":     func(f *facts) { f.state.Revision = "8" },
+		"state changed":         func(f *facts) { f.now.Backend.Prefix = "other" },
+		"its state is locked":   func(f *facts) { f.state.Locked = true },
+		"not known":             func(f *facts) { f.known = nil },
+		"it is not known":       func(f *facts) { f.state.Revision = store.Absent },
+		"its last plan":         func(f *facts) { f.awaitsUpstream = true },
+		"last plan or apply":    func(f *facts) { f.latest = &record.Apply{Outcome: record.Failed} },
+		"did not leave it":      func(f *facts) { f.latest = &record.Apply{Outcome: record.Succeeded, RetiredFrom: "abc"} },
+	} {
+		f := facts{known: &record.Fingerprint{Files: "same"}, now: record.Fingerprint{Files: "same"}, state: backend.Listed{Revision: "7"}}
+		change(&f)
+
+		ctx, dir := t.Context(), store.Dir(t.TempDir())
+		records := journal.New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
+		entry, err := records.Read(ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		entry.Record.Latest = f.latest
+		err = errors.Join(records.Write(ctx, entry), records.MarkInSync(ctx, "abc", f.known, "7"))
+		if f.awaitsUpstream {
+			err = errors.Join(err, records.MarkAwaitsUpstream(ctx))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+
+		if got := Decide(ctx, records, f.now, f.state); got.Unchanged != (want == "") || !strings.Contains(got.Reason, want) {
+			t.Errorf("got %+v, want the reason %q", got, want)
+		}
+	}
+}
+
+func TestADamagedRecordIsAReasonToPlan(t *testing.T) {
+	dir := store.Dir(t.TempDir())
+	if _, err := dir.Put(t.Context(), record.SyncKey("staging", "app"), []byte("{"), store.Absent); err != nil {
+		t.Fatal(err)
+	}
+	records := journal.New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
+	if got := Decide(t.Context(), records, record.Fingerprint{}, backend.Listed{Revision: "7"}); got.Unchanged || !strings.HasPrefix(got.Reason, "in doubt") {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,0 +1,148 @@
+// Package skip decides whether a unit needs a plan.
+//
+// A fingerprint stands for all that a plan reads, but for its own state and the
+// cloud. A unit is skipped when its fingerprint and its state are as they were
+// when it was last in sync. That goes by the records and never by git, since a
+// change that nobody applied is still a change.
+package skip
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend/kinds"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+)
+
+// providerDefaults steer Google's provider as variables would.
+var providerDefaults = []string{
+	"GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT",
+	"GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION", "GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE",
+}
+
+// A Reader makes fingerprints. It reads each upstream's state only once, so use
+// a new one after an apply. It is safe for concurrent use.
+type Reader struct {
+	Storage *storage.Opener
+	// outputs holds a func() (digest string, err error) by state ID.
+	outputs sync.Map
+}
+
+// A Subject is a unit, and what it would be planned with.
+type Subject struct {
+	Unit    storage.Unit
+	Purpose storage.Purpose
+	Engine  record.Engine
+	// Rules is a digest of the policy rules, if those can deny a plan with no changes.
+	Rules string
+}
+
+// Fingerprint returns what a plan would be made of, or why that is in doubt.
+func (r *Reader) Fingerprint(ctx context.Context, s Subject) (*record.Fingerprint, error) {
+	u, inputs := s.Unit, s.Unit.Inputs()
+	if inputs.Doubt != "" {
+		return nil, errors.New(inputs.Doubt)
+	}
+	files, filesErr := inputs.Digest()
+	upstreams, upstreamsErr := r.Upstreams(ctx, s.Purpose, u)
+	if err := cmp.Or(filesErr, upstreamsErr); err != nil {
+		return nil, err
+	}
+	if inputs.NamesCheckout {
+		files = record.DigestOf([]string{files, u.Root()})
+	}
+	return &record.Fingerprint{
+		Backend: u.Backend(), Engine: s.Engine, Files: files, Variables: record.DigestOf(variables(u)),
+		Upstreams: upstreams, Rules: s.Rules, Managed: inputs.Managed(),
+	}, nil
+}
+
+func variables(u storage.Unit) map[string]string {
+	values := map[string]string{"": u.Backend().String() + " " + u.Workspace()}
+	for _, name := range providerDefaults {
+		values[name] = u.Env()[name]
+	}
+	for name := range u.Stack().Variables {
+		if value, set := u.Env()[stack.VarPrefix+name]; set {
+			values[stack.VarPrefix+name] = value
+		}
+	}
+	return values
+}
+
+// Upstreams returns a digest of the outputs of all that u waits for or reads.
+// Reading their states also masks their secrets, which u's own plan does not mark.
+func (r *Reader) Upstreams(ctx context.Context, p storage.Purpose, u storage.Unit) (string, error) {
+	sources, err := r.sources(ctx, p, u)
+	if err != nil {
+		return "", err
+	}
+	digests := map[string]string{}
+	for _, source := range sources {
+		read, _ := r.outputs.LoadOrStore(source.state.ID(), sync.OnceValues(func() (string, error) { return source.digest(ctx) }))
+		digest, err := read.(func() (string, error))()
+		if err != nil {
+			return "", err
+		}
+		if digest != "" {
+			digests[source.state.ID()] = digest
+		}
+	}
+	return record.DigestOf(digests), nil
+}
+
+// A source is a state whose outputs a unit may use.
+type source struct {
+	access storage.Access
+	state  backend.State
+}
+
+func (r *Reader) sources(ctx context.Context, p storage.Purpose, u storage.Unit) (sources []source, err error) {
+	for _, upstream := range u.Upstreams() {
+		opened, err := r.Storage.Unit(ctx, p, upstream)
+		if err != nil {
+			return nil, errors.New("its upstream " + upstream.String() + " cannot be read")
+		}
+		sources = append(sources, source{opened.Access(), opened.State})
+	}
+	for _, read := range u.Inputs().Upstreams {
+		workspace := cmp.Or(read.Workspace, u.Backend().Name(u.Workspace()))
+		if kinds.InCheckout(read.Backend) && workspace == "default" {
+			continue // no unit has that state, and it counts among the files
+		}
+		place, err := u.Access().Open(ctx, read.Backend, u.BackendSettings())
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, source{u.Access(), place.States.State(read.Backend, workspace)})
+	}
+	return sources, nil
+}
+
+// digest is "" for a state with no outputs.
+func (s source) digest(ctx context.Context) (string, error) {
+	state, err := s.access.LoadState(ctx, s.state)
+	switch {
+	case state.Encrypted:
+		return state.Version.SHA256, err
+	case len(state.Outputs) == 0:
+		return "", err
+	}
+	return record.DigestOf(state.Outputs), err
+}
+
+// MarkInSync records that the unit's state, at that revision, matches commit.
+// With no fingerprint, the unit will be planned again.
+func MarkInSync(ctx context.Context, u storage.Unit, commit string, f *record.Fingerprint, state store.Revision) error {
+	if f != nil {
+		f = new(*f)
+		f.Managed = u.Inputs().Managed() // an apply may have written those files
+	}
+	return u.Records.MarkInSync(ctx, commit, f, state)
+}

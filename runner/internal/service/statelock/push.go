@@ -1,0 +1,82 @@
+package statelock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+)
+
+// Push uploads a rescued state once the state's lock is free. It never overwrites a newer state.
+func (l *Locks) Push(ctx context.Context, u storage.Unit, rescued *record.Rescue) error {
+	return l.WhenUnlocked(ctx, u, func() error { return push(ctx, u, rescued, time.Time{}) })
+}
+
+// push uploads a rescued state under the state's lock. If ownSince is set, a
+// lock that this host has taken since then is the failed engine's own, and is
+// taken over. Any other gives [terraform.ErrLocked].
+func push(ctx context.Context, u storage.Unit, rescued *record.Rescue, ownSince time.Time) error {
+	breaker, ok := u.State.(backend.LockBreaker)
+	if !ok {
+		return replaceIfAncestor(ctx, u, rescued)
+	}
+	held, err := breaker.CurrentLock(ctx)
+	if err != nil {
+		return err
+	}
+	over := store.Absent
+	if held != nil {
+		if ownSince.IsZero() || held.Who != terraform.Who() || held.Created.Before(ownSince) {
+			return terraform.ErrLocked
+		}
+		over = held.Revision
+	}
+	own, err := breaker.TakeLock(ctx, terraform.Who(), "tfrun recover", over)
+	if errors.Is(err, store.ErrConflict) {
+		return terraform.ErrLocked
+	}
+	if err != nil {
+		return err
+	}
+	err = replaceIfAncestor(ctx, u, rescued)
+	_ = breaker.BreakLock(context.WithoutCancel(ctx), own) // it has an intent, so the next run heals it
+	return err
+}
+
+func replaceIfAncestor(ctx context.Context, u storage.Unit, rescued *record.Rescue) error {
+	stored, err := u.State.Read(ctx)
+	if err != nil {
+		return err
+	}
+	current, currentErr := tfstate.Parse(stored.Data)
+	ours, oursErr := tfstate.Parse([]byte(rescued.State))
+	if err := errors.Join(currentErr, oursErr); err != nil {
+		return fault.Refusef("cannot compare the rescued state of %s with %s: %w", u, u.State.Name(), err)
+	}
+	if tfstate.Equivalent(stored.Data, []byte(rescued.State)) {
+		return nil
+	}
+	if !isAncestor(current.Version, stored.Modified, ours.Version, rescued) {
+		return fault.Refusef("%s (%s) is newer than the rescued state (%s), or not its ancestor", u.State.Name(), current.Version, ours.Version).
+			Hintf("import what the state lacks, then %s with --discard", recoverHint(u))
+	}
+	return u.State.Replace(ctx, []byte(rescued.State), stored.Revision)
+}
+
+// isAncestor tells whether the rescued state, whose version is ours, grew out of the current one.
+func isAncestor(current tfstate.Version, written time.Time, ours tfstate.Version, rescued *record.Rescue) bool {
+	sameLineage := current.Lineage == ours.Lineage
+	if current == rescued.Base && (current.Lineage == "" || sameLineage && current.Serial <= ours.Serial) {
+		return true
+	}
+	// The apply may have saved part of its work. A higher serial alone proves
+	// nothing, since each failed upload raises it too.
+	return sameLineage && current.Serial < ours.Serial && !written.After(rescued.At)
+}

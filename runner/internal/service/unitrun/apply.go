@@ -1,0 +1,45 @@
+package unitrun
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
+)
+
+// Applied is what the engine did in an apply, whether or not that failed.
+type Applied struct {
+	terraform.Output
+	// State is the one that it left.
+	State storage.Snapshot
+}
+
+// Apply applies the session's plan. The caller must do so under [statelock.Locks.WhenUnlocked].
+// A state that the engine cannot upload is rescued.
+func (s *Session) Apply(ctx context.Context) (Applied, error) {
+	s.log.Status(report.Applying)
+	began := time.Now()
+	out, err := s.engine.Apply(ctx)
+	ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		failed := statelock.FailedApply{Base: s.job.State.Version, Began: began, Printed: out.DumpedState, Err: err}
+		err = s.executor.Rescuer.Rescue(ctx, s.unit, failed)
+	}
+
+	// The new state tells which of the things that provisioners printed are secret.
+	state, readErr := s.unit.LoadState(ctx)
+	if readErr != nil {
+		s.log.Warn(fmt.Errorf("could not read the new state: %w", readErr))
+		out.Began = true
+	}
+	if readErr == nil && !s.unit.Config().AddressesOnly {
+		for _, line := range out.Provisioned {
+			s.log.Provisioned(line.Address, line.Text)
+		}
+	}
+	return Applied{Output: out, State: state}, err
+}

@@ -1,0 +1,117 @@
+package unitrun
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+)
+
+const (
+	// memoryPerUnit is room for an engine and a large provider.
+	memoryPerUnit = 768 << 20
+	// mostByDefault keeps a large machine within the cloud's request quotas.
+	mostByDefault = 16
+	// unitsPerCPU is above 1 because a plan waits on the cloud for much of its time.
+	unitsPerCPU = 4
+)
+
+// Parallelism returns how many units run at once: the number asked for, or else
+// TFRUN_PARALLELISM, or else what the machine can carry.
+func Parallelism(asked int, env map[string]string) (int, error) {
+	if asked > 0 {
+		return asked, nil
+	}
+	if setting := env["TFRUN_PARALLELISM"]; setting != "" {
+		n, err := strconv.Atoi(setting)
+		if err != nil || n < 1 {
+			return 0, fault.Errorf("TFRUN_PARALLELISM is %q, which is not a number from 1 up", setting).Hintf("write it as in 4, or unset it")
+		}
+		return n, nil
+	}
+	n := min(unitsPerCPU*runtime.GOMAXPROCS(0), mostByDefault)
+	for _, memory := range memoryLimits() {
+		n = min(n, int(memory/memoryPerUnit))
+	}
+	return max(n, 1), nil
+}
+
+// memoryLimits returns, in bytes, those of the container and the machine that Linux tells.
+func memoryLimits() (limits []int64) {
+	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
+		data, _ := os.ReadFile(file)
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64); err == nil {
+			limits = append(limits, limit)
+		}
+	}
+	var kibibytes int64
+	data, _ := os.ReadFile("/proc/meminfo")
+	if _, err := fmt.Sscanf(string(data), "MemTotal: %d kB", &kibibytes); err == nil {
+		limits = append(limits, kibibytes<<10)
+	}
+	return limits
+}
+
+// A Slot is one unit's place among those that run together.
+type Slot struct {
+	Unit *layout.Unit
+	// Idle is set if no engine will run for it.
+	Idle bool
+	// Last makes it wait for all before it. A stack is destroyed only once all else has moved off it.
+	Last bool
+}
+
+// RunAll calls work for each slot, at most limit at once, each after its unit's
+// upstreams. The slots must be in that order. Work gets the indexes of those that it waited for.
+func RunAll(log *report.Log, doing report.Activity, slots []Slot, limit int, work func(i int, after []int)) {
+	turns, engines := turnsOf(slots), 0
+	for _, slot := range slots {
+		if !slot.Idle {
+			engines++
+		}
+	}
+	defer log.SideBySide(doing, min(engines, limit))()
+	flow.Run(turns, limit, func(i int) { work(i, turns[i].After) })
+}
+
+func turnsOf(slots []Slot) []flow.Turn {
+	turns, position := make([]flow.Turn, len(slots)), map[*layout.Unit]int{}
+	for i, slot := range slots {
+		position[slot.Unit] = i
+		turns[i] = flow.Turn{After: slot.awaited(i, position), Holds: slot.holds()}
+	}
+	return turns
+}
+
+func (s Slot) awaited(own int, position map[*layout.Unit]int) (after []int) {
+	if s.Last {
+		for j := range own {
+			after = append(after, j)
+		}
+		return after
+	}
+	for _, upstream := range s.Unit.Upstreams() {
+		if j, included := position[upstream]; included {
+			after = append(after, j)
+		}
+	}
+	return after
+}
+
+// holds names what the unit cannot share with another that is running. The
+// engine writes in the stack's folder, and some plans write anywhere.
+func (s Slot) holds() []string {
+	switch {
+	case s.Idle:
+		return nil
+	case s.Unit.Err() == nil && s.Unit.Inputs().WritesWhilePlanning:
+		return []string{s.Unit.Path(), "/"}
+	}
+	return []string{s.Unit.Path()}
+}

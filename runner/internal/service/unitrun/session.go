@@ -1,0 +1,85 @@
+package unitrun
+
+import (
+	"errors"
+	"maps"
+	"path/filepath"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/workdir"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+)
+
+const providerLockFile = ".terraform.lock.hcl"
+
+// A Session is the engine at work in one unit's folder.
+type Session struct {
+	executor *Executor
+	job      Job
+	unit     storage.Unit
+	engine   *terraform.Session
+	log      *report.Log
+	// undo leaves the folder as it was found.
+	undo workdir.Undo
+	// applying is set in the session of an apply, where provisioners may be saving files.
+	applying bool
+}
+
+// Run calls work with the engine set up for the job, and tidies up after it.
+func (x *Executor) Run(job Job, work func(*Session) error) error {
+	return x.run(job, job.Unit.Env(), work)
+}
+
+func (x *Executor) run(job Job, env map[string]string, work func(*Session) error) error {
+	u := job.Unit
+	s := &Session{executor: x, job: job, unit: u, log: x.Log.For(u)}
+	x.folders.Store(u.Dir(), true)
+	x.Masks.AddSecrets(u.Stack().Secrets(u.Workspace(), env)...)
+	defer s.tidyUp()
+
+	dataDir := filepath.Join(u.Root(), workdir.DataDir(u.Workspace(), u.Path()))
+	s.undo.Remove(dataDir)
+	if err := s.undo.Keep(filepath.Join(u.Dir(), providerLockFile)); err != nil {
+		return err
+	}
+	env = maps.Clone(env)
+	for _, name := range u.Config().TokenVariables() {
+		delete(env, name) // a provider or provisioner has no business with it
+	}
+	var err error
+	s.engine, err = terraform.NewSession(job.Engine, terraform.Options{
+		Dir: u.Dir(), DataDir: dataDir, VarFile: u.Stack().VarFile(u.Workspace()), Env: env, Providers: x.Providers, Watch: s.watch,
+	})
+	if err != nil {
+		return err
+	}
+	return explain(u, work(s))
+}
+
+func (s *Session) tidyUp() {
+	if err := s.undo.Run(); err != nil {
+		s.log.Warn(fault.Errorf("could not tidy up: %w", err).Hintf("see what is left with `git status`"))
+	}
+}
+
+func (s *Session) watch(e terraform.Event) {
+	if e.Interrupted {
+		s.executor.Stop() // whatever is stopping the engine is about to stop us
+		return
+	}
+	s.log.EngineEvent(e.Address, e.Text, e.Passing)
+}
+
+// explain gives the remedy for an engine that was denied a state.
+func explain(u storage.Unit, err error) error {
+	switch {
+	case errors.Is(err, terraform.ErrRemoteStateDenied):
+		return fault.Errorf("%w: %w", terraform.ErrRemoteStateDenied, err).Hintf("%s", u.Account().RemoteStateHint())
+	case errors.Is(err, terraform.ErrDenied) && fault.Hint(err) == "":
+		return fault.Errorf("access to %s is denied: %w", u.Backend(), err).Hintf(store.AccessHint)
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package applier
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+)
+
+// readHistories marks the steps that are done already, and refuses one whose plan is used up or has been overtaken.
+func (a *Applier) readHistories(ctx context.Context, steps []*step) error {
+	return flow.Each(steps, store.RequestsAtOnce, func(_ int, s *step) (err error) {
+		if s.record, err = s.unit.Records.Read(ctx); err != nil {
+			return err
+		}
+		latest := s.record.Record.Latest
+		if err := a.Rescuer.CheckNoneWaits(ctx, s.unit, latest); err != nil {
+			return err
+		}
+		s.appliedEarlier, err = checkHistory(s.unit.String(), s.origin, s.pin.Follows, latest)
+		return err
+	})
+}
+
+// checkHistory compares a saved plan with its unit's latest apply. Follows is
+// the plan that had last been tried when this one was made.
+func checkHistory(unit string, saved record.Origin, follows string, latest *record.Apply) (applied bool, err error) {
+	if latest == nil || latest.Plan == follows {
+		return false, nil
+	}
+	by := fmt.Sprintf("%s on %s", cmp.Or(latest.By, "someone"), latest.At.Format("2006-01-02 at 15:04 UTC"))
+	if latest.Job != 0 {
+		by += fmt.Sprintf(" (job %d)", latest.Job)
+	}
+	switch {
+	case latest.Plan == saved.Plan && latest.Outcome == record.Succeeded:
+		return true, nil
+	case latest.Outcome == record.Started:
+		return false, fault.Refusef("an apply of %s, started by %s, was interrupted", unit, by).
+			Hintf("plan again; the new plan names what that apply may have created outside the state")
+	case latest.Plan == saved.Plan:
+		return false, fault.Refusef("the plan for %s is used up: its apply, by %s, failed", unit, by).Hintf(record.PlanAgain)
+	case latest.PlannedAt.After(saved.PlannedAt):
+		return false, fault.Refusef("a newer plan for %s, of commit %.8s, has been applied by %s", unit, latest.SourceCommit, by).
+			Hintf("an old plan cannot roll back; revert the commit on %s, and apply that pipeline's plan", saved.Branch)
+	}
+	return false, nil // an older plan was applied meanwhile; the state's version tells whether that matters
+}

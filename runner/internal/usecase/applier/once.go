@@ -1,0 +1,105 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
+)
+
+// applyOnce uses the plan up, unless the engine stops before it begins.
+func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o order, changes []plan.Change) (applied unitrun.Applied, err error) {
+	if _, err := checkState(ctx, o.unit, o.plan.SavedPlan); err != nil {
+		return applied, err
+	}
+	// The record is written as if the job were about to be killed. Any other ending amends it.
+	previous, started := o.record.Record.Latest, o.attempt
+	started.MayHaveSealed = a.Rescuer.MaySeal(o.unit)
+	for _, c := range changes {
+		if c.MakesSomething() {
+			started.AtRisk = append(started.AtRisk, c.Address)
+		}
+	}
+	if err := o.begin(ctx, started, record.Started); err != nil {
+		return applied, err
+	}
+
+	log, touched := a.Log.For(o.unit), false
+	if err = o.redeploy.MarkPending(ctx, o.planID, o.pin.Stack); err == nil {
+		applied, err = s.Apply(ctx)
+		touched = mayHaveChanged(applied, o.plan.State, err)
+		// If this fails, the record still says "applying", which leaves the redeploy pending.
+		log.Warn(o.redeploy.ApplyEnded(context.WithoutCancel(ctx), o.pin.Stack, touched))
+	}
+
+	switch {
+	case err == nil:
+		o.setLatest(o.attempt, record.Succeeded)
+	case !touched:
+		o.record.Record.Latest = previous
+	default:
+		o.setLatest(afterFailure(started, applied.Output, err, a.Masks.Address), record.Failed)
+		if fault.Hint(err) == "" {
+			err = fault.Errorf("%w", err).Hintf("what was done is in the state; mend the cause, then plan again for the rest")
+		}
+	}
+	if err := o.unit.Records.Write(context.WithoutCancel(ctx), o.record); err != nil {
+		// The record still says "started", so the plan cannot be applied twice.
+		log.Warn(fault.Errorf("%w", err).Hintf("a retry of this job will be refused; plan again instead"))
+	}
+	if errors.Is(err, terraform.ErrStale) {
+		return applied, errStateChanged
+	}
+	return applied, err
+}
+
+// mayHaveChanged is false only for an engine that provably failed before it changed anything.
+func mayHaveChanged(applied unitrun.Applied, before tfstate.Version, err error) bool {
+	if err == nil || applied.Began || errors.Is(err, statelock.ErrUnsaved) {
+		return true
+	}
+	turnedAway := errors.Is(err, terraform.ErrLocked) || errors.Is(err, terraform.ErrStale)
+	return !turnedAway && applied.State.Version != before
+}
+
+// afterFailure narrows what is at risk to what the engine was seen to leave unfinished.
+func afterFailure(attempt record.Apply, out terraform.Output, err error, maskAddress func(string) string) record.Apply {
+	unsaved := errors.Is(err, statelock.ErrUnsaved)
+	attempt.MayHaveSealed = attempt.MayHaveSealed && unsaved
+	attempt.Complete = errors.Is(err, terraform.ErrOnlyUnsaved)
+	// An engine that died saved nothing, whatever it had finished.
+	if unsaved || !out.Concluded() {
+		return attempt
+	}
+	attempt.AtRisk = slices.DeleteFunc(slices.Clone(attempt.AtRisk), func(address string) bool {
+		unfinished := slices.ContainsFunc(out.Unfinished, func(other string) bool { return maskAddress(other) == address })
+		return !errors.Is(err, terraform.ErrInterrupted) || !unfinished
+	})
+	return attempt
+}
+
+func (s *step) setLatest(attempt record.Apply, outcome record.Outcome) {
+	attempt.Outcome = outcome
+	s.record.Record.Latest = &attempt
+	if outcome == record.Succeeded {
+		s.record.Record.Applied = &attempt
+	}
+}
+
+// begin writes the attempt to the unit's record. Of two jobs that hold one plan, only one gets through.
+func (s *step) begin(ctx context.Context, attempt record.Apply, outcome record.Outcome) error {
+	s.setLatest(attempt, outcome)
+	err := s.unit.Records.Write(ctx, s.record)
+	if errors.Is(err, store.ErrConflict) {
+		return fault.Refusef("another apply got there first").Hintf("see how that one ends; if anything is left, plan again")
+	}
+	return err
+}

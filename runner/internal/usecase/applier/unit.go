@@ -1,0 +1,134 @@
+package applier
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/redeploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
+)
+
+// An order is all that applying one unit needs to know.
+type order struct {
+	*step
+	// attempt is what the unit's record will say.
+	attempt record.Apply
+	// movedUpstream has changed its outputs, in this run or in the one that it retries. It is nil if none has.
+	movedUpstream *layout.Unit
+	workspace     *layout.Workspace
+	rules         gate.Rules
+	// redeploy is nil in a workspace that redeploys nothing. planID is what it is marked pending for.
+	redeploy *redeploy.Pending
+	planID   string
+}
+
+func newOrder(b batch, t terms, s *step, after []int) order {
+	admitted := t.admission.of(s.pin.Workspace)
+	o := order{step: s, workspace: admitted.workspace.Workspace, rules: t.rules, redeploy: t.redeploys[s.pin.Workspace], planID: b.origin.Plan}
+	o.attempt = record.Apply{Origin: s.origin, Presser: t.presser, RetiredFrom: s.pin.RetiredFrom}
+	o.attempt.Overridden = admitted.verdicts.Overridden()
+	if at := slices.IndexFunc(after, func(j int) bool { return b.steps[j].changesOutputs() }); at >= 0 && !s.retires() {
+		o.movedUpstream = b.steps[after[at]].unit.Unit
+	}
+	return o
+}
+
+// An outcome is what came of an order.
+type outcome struct {
+	// replan is nil unless the unit was planned again.
+	replan *replan
+	// diagnostics are the engine's, and state is the revision that the unit was left with.
+	diagnostics []terraform.Diagnostic
+	state       store.Revision
+
+	problems []report.Problem
+	err      error
+}
+
+// succeeded is false for a unit that was not tried, whose outcome is nil.
+func (o *outcome) succeeded() bool { return o != nil && o.err == nil }
+
+func (a *Applier) applyUnit(ctx context.Context, o order) *outcome {
+	out := &outcome{}
+	var err error
+	switch {
+	case !o.pin.Skipped():
+		err = a.applyWithHistory(ctx, o, out)
+	case o.movedUpstream != nil:
+		err = unitRefusal{fault.Refusef("it was skipped, but %s has changed its outputs", o.movedUpstream).Hintf(record.PlanAgain)}
+	default:
+		err = o.begin(ctx, o.attempt, record.Succeeded) // so that status and drift go by this commit
+	}
+	out.problems, out.err = unitrun.Conclude(a.Log, report.Applying, o.unit.Unit, out.diagnostics, err)
+	return out
+}
+
+// applyWithHistory applies the unit's plan between two entries of the history.
+func (a *Applier) applyWithHistory(ctx context.Context, o order, out *outcome) error {
+	log, outline := a.Log.For(o.unit), a.outline(o.step)
+	event := ci.NewEvent(ctx, a.Run, "apply", o.pin.Workspace, o.pin.Stack)
+	event.Commit, event.Counts = o.attempt.SourceCommit, &outline.Counts
+	event.BreakGlass, event.Bootstrap, event.Override = o.attempt.BreakGlass, o.attempt.Bootstrap, o.attempt.BreakGlass != ""
+	if err := o.unit.Records.AddEvent(ctx, event); err != nil {
+		return err
+	}
+
+	err := a.applyPlan(ctx, o, outline.Changes, out)
+	ending := journal.OutcomeOf(err)
+	if errors.As(err, &unitRefusal{}) {
+		ending = record.Refused
+	}
+	log.Warn(o.unit.Records.EndEvent(ctx, event, ending))
+	if err != nil || o.retires() {
+		return err
+	}
+
+	fingerprint := o.plan.Fingerprint
+	if out.replan != nil {
+		fingerprint = out.replan.fingerprint
+	}
+	log.Warn(skip.MarkInSync(context.WithoutCancel(ctx), o.unit, o.attempt.Commit, fingerprint, out.state)) // losing that costs only a plan
+	return nil
+}
+
+func (a *Applier) applyPlan(ctx context.Context, o order, changes []plan.Change, out *outcome) (err error) {
+	job := o.plan.job
+	out.state = job.State.Revision
+	if !o.plan.HasChanges && o.movedUpstream == nil {
+		return o.begin(ctx, o.attempt, record.Succeeded)
+	}
+	defer a.Log.Begin(report.Work{Doing: report.Applying, Unit: o.unit})()
+
+	// Checked again before init, which would bring a deleted workspace back.
+	if job.State, err = checkState(ctx, o.unit, o.plan.SavedPlan); err != nil {
+		return err
+	}
+	out.state = job.State.Revision
+	return a.Executor.Resume(ctx, job, o.plan.SavedPlan, o.plan.document, func(s *unitrun.Session) (err error) {
+		if o.movedUpstream != nil {
+			if out.replan, out.diagnostics, err = a.planAgain(ctx, s, o); err != nil {
+				return err
+			}
+			if !out.replan.hasChanges {
+				return o.begin(ctx, o.attempt, record.Succeeded)
+			}
+		}
+		return a.Locks.WhenUnlocked(ctx, o.unit, func() error {
+			applied, err := a.applyOnce(ctx, s, o, changes)
+			out.diagnostics, out.state = applied.Diagnostics, applied.State.Revision
+			return err
+		})
+	})
+}

@@ -1,0 +1,117 @@
+// Package operate holds the commands for looking after workspaces that are in use.
+//
+// [Inspector] is `tfrun status` and `history`, [DriftChecker] is `drift`,
+// [Repairer] is `unlock` and `recover`, and [Services] is `redeploy` and `rollout`.
+package operate
+
+import (
+	"context"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/redeploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
+)
+
+// An Inspector reads the records. It changes nothing.
+type Inspector struct {
+	Layouts *layout.Loader
+	Storage *storage.Opener
+	Rescuer *statelock.Rescuer
+}
+
+// Status says what each workspace last had applied, and what is locked or pending in it.
+func (in *Inspector) Status(ctx context.Context, cfg *config.Config) (*report.Overview, error) {
+	workspaces, err := in.Layouts.LongLived(in.Layouts.Root, cfg)
+	if err != nil {
+		return nil, err
+	}
+	overview := &report.Overview{}
+	for _, w := range workspaces {
+		status, err := in.workspaceStatus(ctx, w)
+		if err != nil {
+			return nil, err
+		}
+		overview.Workspaces = append(overview.Workspaces, status)
+	}
+
+	allReviews, err := in.Layouts.Review(cfg, "")
+	if err != nil {
+		return nil, err
+	}
+	reviews, err := in.Storage.Reviews(ctx, storage.ToInspect, allReviews)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range reviews {
+		status := report.WorkspaceStatus{Name: r.Name, Branch: r.Branch, Expires: r.Expiry(cfg.Review.TTL)}
+		if r.Err != nil {
+			status.Error = r.Err.Error()
+		}
+		if status.Units, err = in.unitStatuses(ctx, r.Units); err != nil {
+			return nil, err
+		}
+		overview.Workspaces = append(overview.Workspaces, status)
+	}
+	return overview, nil
+}
+
+func (in *Inspector) workspaceStatus(ctx context.Context, w *layout.Workspace) (report.WorkspaceStatus, error) {
+	status := report.WorkspaceStatus{Name: w.Name, Branch: w.Branch}
+	opened, err := in.Storage.Workspace(ctx, storage.ToInspect, w)
+	if err != nil {
+		return status, err
+	}
+	units, err := opened.CurrentUnits(ctx, in.Layouts)
+	if err != nil {
+		return status, err
+	}
+	for _, u := range opened.Opened {
+		if !hasStack(units, u.Path()) {
+			units = append(units, storage.Recorded{Unit: u, Record: &record.Unit{}})
+		}
+	}
+	if status.Units, err = in.unitStatuses(ctx, units); err != nil {
+		return status, err
+	}
+
+	lock, err := opened.Records().WorkspaceLock(ctx, w.Name)
+	if err != nil {
+		return status, err
+	}
+	if lock.Exists() {
+		status.KeptBy = &lock.Record.Holder
+	}
+	pending, err := redeploy.Open(ctx, in.Storage, storage.ToInspect, w)
+	status.RedeployPending = pending.IsPending()
+	return status, err
+}
+
+func hasStack(units []storage.Recorded, path string) bool {
+	return slices.ContainsFunc(units, func(u storage.Recorded) bool { return u.Path() == path })
+}
+
+func (in *Inspector) unitStatuses(ctx context.Context, units []storage.Recorded) ([]report.UnitStatus, error) {
+	statuses := []report.UnitStatus{}
+	for _, u := range units {
+		status := report.UnitStatus{Stack: u.Path(), Applied: u.Record.Applied}
+		if u.Record.Unfinished() {
+			status.Unfinished = u.Record.Latest
+			found, _ := in.Rescuer.Find(ctx, u.Unit, u.Record.Latest) // the unfinished apply shows either way
+			status.RecoveryPending = found != nil
+		}
+		lock, err := u.State.CurrentLock(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if lock != nil {
+			status.Lock = &lock.Lock
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses, nil
+}

@@ -1,0 +1,118 @@
+// Package planner is `tfrun plan`.
+//
+// A plan goes through five steps, each in a file of its own: scope.go chooses
+// the workspaces, task.go lists the units, prepare.go reads what each needs,
+// unit.go plans or skips it, and summary.go judges the gates and makes the report.
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/checkout"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/redeploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
+)
+
+// A Planner plans.
+type Planner struct {
+	Run       ci.Run
+	Layouts   *layout.Loader
+	Copies    *checkout.Copies
+	Storage   *storage.Opener
+	Artifacts ci.Artifacts
+	Executor  *unitrun.Executor
+	Rescuer   *statelock.Rescuer
+	Gates     *gate.Keeper
+	Targets   *redeploy.Targets
+	Log       *report.Log
+	Masks     *report.Masks
+}
+
+// A Request says what to plan.
+type Request struct {
+	Origin record.Origin
+	// Into also previews that branch as it would be after the merge.
+	Into string
+	// Stacks and Workspace, if set, are the only ones to plan.
+	Stacks    []string
+	Workspace string
+	// Preview saves nothing, and All skips nothing.
+	Preview, All bool
+	Parallelism  int
+}
+
+// A Result is a plan's report.
+type Result struct {
+	Report *report.Report
+	// Share is set for one of several parallel jobs, which saves it in place of publishing the report.
+	Share *Share
+}
+
+// Plan plans the request's units. It may return a result along with an error.
+// Without a result, nothing was changed and the last plan still stands.
+func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
+	share, err := p.newShare(req)
+	if err != nil {
+		return nil, err
+	}
+	work, err := p.prepare(ctx, req, share)
+	// A person reads the error. A pipeline needs a report of it, or the last note would stand.
+	if err != nil && !p.Run.Facts().Disposable {
+		return nil, err
+	}
+	if err := p.Artifacts.Work.ForgetPlan(); err != nil {
+		return nil, err
+	}
+	rep := ci.NewReport(p.Run, req.Origin)
+	rep.Into, rep.Notices, rep.Orphans = work.into, work.notices, work.orphans
+	result := &Result{Report: rep, Share: share}
+	if share != nil {
+		share.Whole = work.whole
+	}
+	if err != nil {
+		rep.Error = report.ProblemOf(err)
+		return result, err
+	}
+
+	outcomes := p.planAll(ctx, req, work)
+	err = errors.Join(failures(outcomes), markReviewInUse(ctx, req.Origin, outcomes))
+	manifest := manifestOf(req.Origin, work.scopes, outcomes)
+	verdicts := p.judge(ctx, req.Origin, work, outcomes)
+	rep.Units, rep.Gates = p.describe(outcomes, verdicts), verdicts.all().Report()
+	rep.Redeploys = p.announceRedeploys(ctx, work.scopes, outcomes)
+
+	if share != nil {
+		share.fill(manifest, outcomes)
+		rep.Appliable = manifest != nil
+		return result, err
+	}
+	return result, cmp.Or(errors.Join(err, p.saveManifest(manifest, rep)), mergeRefusal(rep.Into, verdicts.all()))
+}
+
+// saveManifest makes the saved plans appliable, if there is a manifest.
+func (p *Planner) saveManifest(manifest *record.Manifest, rep *report.Report) error {
+	if manifest == nil {
+		return nil
+	}
+	err := p.Artifacts.Write(report.ManifestFile, manifest)
+	rep.Appliable = err == nil && len(manifest.Units) > 0
+	return err
+}
+
+// mergeRefusal refuses a merge that policy denies. A branch's own plan succeeds
+// whatever its gates say, or there would be no button for an emergency apply.
+func mergeRefusal(into string, verdicts gate.Verdicts) error {
+	if into == "" {
+		return nil
+	}
+	return verdicts.OfPolicy().Refusal()
+}

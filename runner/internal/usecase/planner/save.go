@@ -1,0 +1,104 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
+)
+
+// recordBeforePlan writes what must be known even if the plan goes no further.
+func recordBeforePlan(ctx context.Context, u storage.Unit, origin record.Origin, upstreamChanges bool) error {
+	entry, err := u.Records.Read(ctx)
+	if err != nil {
+		return err
+	}
+	// Planning creates a review's state. The record lets destroy find it even after the stack has left the branch.
+	if flow.IsReview(u.Workspace()) && !entry.Exists() {
+		entry.Record.FirstPlan = &origin
+		if err := u.Records.Write(ctx, entry); err != nil && !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+	if upstreamChanges && u.Config().IsSource(u.Workspace()) {
+		return u.Records.MarkAwaitsUpstream(ctx)
+	}
+	return nil
+}
+
+// save stores the session's plan for the apply, and returns its pin.
+func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Origin, o *outcome) (record.Pin, error) {
+	u, log := o.job.Unit, p.Log.For(o.unit)
+	log.Status(report.SavingPlan)
+	// Both are read after the plan, which may have waited for another apply.
+	state, err := u.LoadState(ctx)
+	if err != nil {
+		return record.Pin{}, err
+	}
+	entry, err := u.Records.Read(ctx)
+	if err != nil {
+		return record.Pin{}, err
+	}
+
+	saved, err := s.Pack(o.plan)
+	if err != nil {
+		return record.Pin{}, err
+	}
+	saved.Origin, saved.State = origin, state.Version
+	if !o.policy.Shuts() { // or a later skip would hide the denial
+		saved.Fingerprint = o.fingerprint
+	}
+	digest, err := u.Records.SavePlan(ctx, saved)
+	if err != nil {
+		return record.Pin{}, err
+	}
+
+	// With an upstream still to be applied, only the apply can tell.
+	inSync := !saved.HasChanges && !o.retire && !o.provisional
+	if before := o.job.State; inSync && (!before.Exists() || before.Revision == state.Revision) {
+		log.Warn(skip.MarkInSync(ctx, u, origin.Commit, saved.Fingerprint, state.Revision)) // losing that costs only a plan
+	}
+	return record.Pin{Subject: saved.Subject, SHA256: digest, Follows: entry.Record.LatestPlan()}, nil
+}
+
+// markReviewInUse leaves a trace of a pipeline's plan that skipped a review's
+// unit, since gc takes a recent plan to mean that the branch is in use.
+func markReviewInUse(ctx context.Context, origin record.Origin, outcomes []*outcome) error {
+	for _, o := range outcomes {
+		if o.skipped && !o.preview() && flow.IsReview(o.unit.Workspace()) && origin.Pipeline != 0 {
+			return o.job.Unit.Records.MarkSkipped(ctx, origin, o.pin)
+		}
+	}
+	return nil
+}
+
+// manifestOf pins the saved plans. It is nil unless every one of them was saved.
+func manifestOf(origin record.Origin, scopes []*scope, outcomes []*outcome) *record.Manifest {
+	if !slices.ContainsFunc(scopes, func(s *scope) bool { return !s.preview }) {
+		return nil
+	}
+	manifest := newManifest(origin)
+	for _, o := range outcomes {
+		switch {
+		case o.preview():
+		case o.deferred:
+			manifest.Deferred = append(manifest.Deferred, o.job.Subject().Name())
+		case o.failure != nil:
+			return nil
+		default:
+			manifest.Units = append(manifest.Units, o.pin)
+		}
+	}
+	return manifest
+}
+
+func newManifest(origin record.Origin) *record.Manifest {
+	return &record.Manifest{Origin: origin, Units: []record.Pin{}, Deferred: []record.UnitName{}}
+}

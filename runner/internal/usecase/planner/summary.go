@@ -1,0 +1,144 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
+)
+
+// failures joins the units' errors. Units that fail for one cause, such as a conflict, give one.
+func failures(outcomes []*outcome) error {
+	var errs []error
+	for _, o := range outcomes {
+		repeated := !o.plannable() && slices.ContainsFunc(errs, func(seen error) bool { return errors.Is(seen, o.err) })
+		if o.failure != nil && !repeated {
+			errs = append(errs, o.failure)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// judgements are the verdicts of each workspace's gates, in the order of the plan.
+type judgements []judgement
+
+type judgement struct {
+	scope     *scope
+	workspace string
+	verdicts  gate.Verdicts
+}
+
+func (js judgements) all() (verdicts gate.Verdicts) {
+	for _, j := range js {
+		verdicts = append(verdicts, j.verdicts...)
+	}
+	return verdicts
+}
+
+func (js judgements) of(o *outcome) gate.Verdicts {
+	for _, j := range js {
+		if j.scope == o.scope && j.workspace == o.unit.Workspace() {
+			return j.verdicts
+		}
+	}
+	return nil
+}
+
+// judge asks each workspace's gates, and records what the reviewers of a merge are shown.
+func (p *Planner) judge(ctx context.Context, origin record.Origin, work workload, outcomes []*outcome) (js judgements) {
+	for _, s := range work.scopes {
+		for _, w := range s.Workspaces {
+			plans := plansOf(s, w, outcomes)
+			if len(plans) == 0 {
+				continue
+			}
+			var verdicts gate.Verdicts
+			switch {
+			case s.merge != nil && s.conflict == nil:
+				change := gate.Change{Branch: w.Branch, Commit: s.merge.Commit, Merging: true}
+				verdicts = p.Gates.Judge(ctx, change, w, work.rules.StricterSettings(w), plans)
+			case s.preview:
+				verdicts = gate.JudgePolicy(ctx, w, plans) // the other gates are about a commit
+			default:
+				verdicts = p.Gates.Judge(ctx, gate.Change{Branch: w.Branch, Commit: origin.Commit}, w, gate.SettingsOf(w.Workspace), plans)
+			}
+			js = append(js, judgement{s, w.Name, verdicts})
+			if s.merge != nil {
+				p.Log.Warn(p.Gates.RecordPreview(ctx, w, origin, plans))
+			}
+		}
+	}
+	return js
+}
+
+func plansOf(s *scope, w *layout.Workspace, outcomes []*outcome) (plans []gate.Plan) {
+	for _, o := range outcomes {
+		if o.scope == s && o.unit.Workspace() == w.Name {
+			plans = append(plans, gate.Plan{
+				Stack: o.unit.Path(), Failed: o.failure != nil, Deferred: o.deferred, HasChanges: o.hasChanges(),
+				Document: o.plan.Document, Policy: o.policy, LastTried: o.record.LatestCommit(),
+			})
+		}
+	}
+	return plans
+}
+
+func (o *outcome) hasChanges() bool { return o.failure == nil && o.plan.HasChanges() }
+
+// describe returns the units as the report has them. It comes after all the
+// plans, so that a secret of any unit is hidden in all of them.
+func (p *Planner) describe(outcomes []*outcome, js judgements) []report.Unit {
+	addressesOnly := slices.ContainsFunc(outcomes, func(o *outcome) bool { return o.unit.Config().AddressesOnly })
+	var units []report.Unit
+	for _, o := range outcomes {
+		u := report.Unit{Stack: o.unit.Path(), Workspace: o.unit.Workspace()}
+		switch {
+		case o.failure != nil:
+			u.Status = report.Failed
+		case o.deferred:
+			u.Status = report.Deferred
+		case o.skipped:
+			u.Status = report.Skipped
+		default:
+			u = p.describePlanned(o, addressesOnly)
+		}
+		u.Preview, u.Reason, u.SinceReview = o.preview(), o.reason, js.of(o).SinceReview(u.Stack)
+		problems := o.problems
+		if addressesOnly {
+			problems = report.WithoutValues(problems)
+		}
+		u.Problems = slices.Concat(problems, u.Problems)
+		units = append(units, u)
+	}
+	return units
+}
+
+func (p *Planner) describePlanned(o *outcome, addressesOnly bool) report.Unit {
+	u := p.Masks.Planned(o.unit, o.plan.Document, o.plan.HasChanges(), addressesOnly)
+	u.Provisional, u.Violations = o.provisional, o.policy.Violations(addressesOnly)
+	if o.record != nil && o.record.Unfinished() {
+		u.AtRisk = stillAtRisk(o.record.Latest.AtRisk, u.Changes)
+	}
+	if o.unsaved != nil {
+		u.Problems = append(u.Problems, report.Problem{Summary: "Applies are refused: " + o.unsaved.Error(), Hint: fault.Hint(o.unsaved)})
+	}
+	return u
+}
+
+// stillAtRisk returns those of the addresses, which an unfinished apply may have
+// created outside the state, that the new plan would create.
+func stillAtRisk(addresses []string, changes []plan.Change) (atRisk []string) {
+	sorted := slices.Sorted(slices.Values(addresses))
+	for _, c := range changes {
+		if _, listed := slices.BinarySearch(sorted, c.Address); listed && c.MakesSomething() && !c.Tainted() {
+			atRisk = append(atRisk, c.Address)
+		}
+	}
+	return atRisk
+}

@@ -1,0 +1,114 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+)
+
+// A CollectRequest says how gc runs.
+type CollectRequest struct {
+	// DryRun changes nothing, and Yes asks nothing.
+	DryRun, Yes bool
+}
+
+// Collect removes the review environments that are finished. It keeps any that
+// it cannot prove is finished, and carries on past one that fails. It may return
+// a result along with an error.
+func (r *Remover) Collect(ctx context.Context, cfg *config.Config, req CollectRequest) (*report.Collection, error) {
+	if !req.DryRun {
+		if err := ci.CheckMayDestroy(r.Run, req.Yes); err != nil {
+			return nil, err
+		}
+	}
+	allReviews, err := r.Layouts.Review(cfg, "")
+	if err != nil {
+		return nil, err
+	}
+	reviews, err := r.Storage.Reviews(ctx, storage.ToCollect, allReviews)
+	if err != nil {
+		return nil, err
+	}
+
+	collection := &report.Collection{Reviews: []report.Collected{}}
+	var failures []error
+	for _, review := range reviews {
+		result, reason, err := r.collect(ctx, cfg, review, req)
+		if err != nil {
+			result = report.CollectFailed
+			failures = append(failures, fmt.Errorf("%s: %w", review.Name, fault.Opaque(err))) // others may have been removed
+		}
+		collection.Reviews = append(collection.Reviews, report.Collected{Workspace: review.Name, Branch: review.Branch, Result: result, Reason: reason})
+	}
+	return collection, errors.Join(failures...)
+}
+
+func (r *Remover) collect(ctx context.Context, cfg *config.Config, review *storage.Review, req CollectRequest) (_ report.CollectResult, reason string, _ error) {
+	if err := cmp.Or(ctx.Err(), review.Err); err != nil {
+		return report.Kept, "it could not be checked", err
+	}
+	finished, reason := isFinished(cfg, review, r.remoteOf(ctx, review.Branch), time.Now())
+	if !finished {
+		return report.Kept, reason, nil
+	}
+
+	// Destroying the ones before it took time, and a review in use is not finished.
+	checkUnused := func() error { return r.checkUnused(ctx, review) }
+	result, err := report.WouldRemove, checkUnused()
+	if err == nil && !req.DryRun {
+		result = report.Removed
+		var w *layout.Workspace
+		if w, err = r.Layouts.Review(cfg, review.Branch); err == nil {
+			_, err = r.remove(ctx, removal{workspace: w, purpose: storage.ToCollect, yes: req.Yes, whyFinished: reason, checkUnused: checkUnused})
+		}
+	}
+	for _, reasonToKeep := range []error{errInUse, ci.ErrNotConfirmed} {
+		if errors.Is(err, reasonToKeep) {
+			return report.Kept, reasonToKeep.Error(), nil
+		}
+	}
+	return result, reason, err
+}
+
+func (r *Remover) remoteOf(ctx context.Context, branch string) remote {
+	return remote{
+		lastRequest: func() (gitlab.Fate, error) {
+			client, project, err := r.Run.Project(ctx)
+			if err != nil {
+				return gitlab.Fate{}, err
+			}
+			return client.FateOf(ctx, project, branch)
+		},
+		branchExists: func() (bool, error) {
+			tip, err := r.Run.Tip(ctx, branch)
+			return tip.Remote != "", err
+		},
+	}
+}
+
+var errInUse = errors.New("it is in use right now")
+
+// checkUnused gives errInUse for a review that is locked, or was applied since it was listed.
+func (r *Remover) checkUnused(ctx context.Context, review *storage.Review) error {
+	for _, known := range review.Units {
+		now, readErr := known.Records.Read(ctx)
+		locked, lockErr := r.Locks.InUse(ctx, known.Unit)
+		if err := cmp.Or(readErr, lockErr); err != nil {
+			return err
+		}
+		if locked || now.Record.LatestPlan() != known.Record.LatestPlan() {
+			return errInUse
+		}
+	}
+	return nil
+}

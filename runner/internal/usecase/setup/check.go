@@ -1,0 +1,121 @@
+// Package setup holds the commands for adopting tfrun and checking its set-up:
+// `tfrun init`, `check`, `doctor`, `bootstrap`, `install` and `workspaces`.
+package setup
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/git"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend/kinds"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/redeploy"
+	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
+)
+
+// A Checker validates the configuration and the stacks, with no engine and no network.
+type Checker struct {
+	Run     ci.Run
+	Repo    *git.Repo
+	Layouts *layout.Loader
+	Targets *redeploy.Targets
+}
+
+// Check is `tfrun check`.
+func (c *Checker) Check(ctx context.Context) *report.Findings {
+	found := &report.Findings{}
+	c.check(ctx, found)
+	return found
+}
+
+// check returns the long-lived workspaces and a review one, or nil if they cannot be loaded.
+func (c *Checker) check(ctx context.Context, found *report.Findings) []*layout.Workspace {
+	cfg, err := c.Layouts.LoadConfig(c.Repo.Root)
+	if !found.Check(err) {
+		return nil
+	}
+	for _, branch := range append(c.Repo.KnownBranches(ctx, "main", "master"), c.Run.DefaultBranch(ctx)) {
+		found.Check(ci.CheckMapped(ctx, c.Run, cfg, branch))
+	}
+	workspaces, err := c.loadAll(cfg)
+	if !found.Check(err) {
+		return nil
+	}
+
+	usedIn := map[string][]string{}
+	var units []*layout.Unit
+	for _, w := range workspaces {
+		for _, err := range c.Targets.CheckFiles(w) {
+			found.Check(err)
+		}
+		for _, u := range w.Units {
+			usedIn[u.Path()] = append(usedIn[u.Path()], w.Name)
+			units = append(units, u)
+		}
+	}
+	for _, u := range units {
+		if found.Check(u.Err()) {
+			c.checkUnit(u, usedIn[u.Path()], found)
+		}
+	}
+	passed, hasRules, err := gate.LoadRules(ctx, c.Layouts, c.Repo.Root).Test(ctx)
+	if found.Check(err) && hasRules {
+		found.OK("the rules in %s/ compile (tests passed: %d)", gate.PolicyDir, passed)
+	}
+
+	if len(units) == 0 {
+		found.Add(report.Error, "run `tfrun init`, or list the stacks in "+config.File, "no workspace has a stack")
+	}
+	if found.Err() == nil {
+		found.OK("the configuration is valid (workspaces: %d, stacks: %d)", len(cfg.Workspaces), len(usedIn))
+	}
+	return workspaces
+}
+
+func (c *Checker) loadAll(cfg *config.Config) ([]*layout.Workspace, error) {
+	if err := c.Layouts.Check(c.Repo.Root, cfg); err != nil {
+		return nil, err
+	}
+	workspaces, err := c.Layouts.LongLived(c.Repo.Root, cfg)
+	if err != nil {
+		return nil, err
+	}
+	allReviews, err := c.Layouts.Review(cfg, "")
+	return append(workspaces, allReviews), err
+}
+
+// checkUnit is told all the workspaces that have the unit's stack.
+func (c *Checker) checkUnit(u *layout.Unit, workspaces []string, found *report.Findings) {
+	s := u.Stack()
+	unset := slices.DeleteFunc(s.Unset(u.Workspace()), func(name string) bool { return c.Layouts.Env[stack.VarPrefix+name] != "" })
+	if found.Check(s.CheckVarFile(u.Workspace())) && len(unset) > 0 {
+		found.Add(report.Warning, "set them there, unless your CI/CD variables do, as TF_VAR_<name>",
+			"%s does not set %s", path.Join(u.Path(), stack.VarFileName(u.Workspace())), strings.Join(unset, ", "))
+	}
+	if err := unitrun.Need(u.Config(), s).Check(); err != nil {
+		found.Check(fmt.Errorf("%s: %w", u.Path(), err))
+	}
+	if kinds.InCheckout(u.Backend()) {
+		found.Add(report.Warning, kinds.MoveOutOfCheckout, "%s has local state, which CI refuses", u.Path())
+	}
+	for _, name := range s.UnreadVarFiles(workspaces) {
+		found.Add(report.Warning, "if a workspace needs it, move it to env/<workspace>.tfvars, or env/review.tfvars",
+			"no workspace reads %s", path.Join(u.Path(), name))
+	}
+	if flow.IsReview(u.Workspace()) && !s.Mentions("terraform.workspace") {
+		found.Add(report.Warning, "put terraform.workspace in its resources' names, or take it out of review.stacks",
+			"%s never uses terraform.workspace, so its review environments may collide", u.Path())
+	}
+	if slices.Contains(u.Config().Retire, u.Path()) {
+		found.Add(report.Warning, "delete its folder, or take it out of `retire`", "%s is listed under retire, but is still planned", u.Path())
+	}
+}
