@@ -1,5 +1,5 @@
-# The image for GitLab jobs: tfrun, one engine and git. docs/install.md lists
-# the build arguments.
+# The image for GitLab jobs: tfrun, one engine and git. docs/reference/builds.md
+# lists the build arguments.
 
 ARG GO_IMAGE=docker.io/library/golang:1.26-trixie
 ARG BASE_IMAGE=docker.io/library/debian:trixie-slim

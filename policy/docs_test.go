@@ -10,7 +10,7 @@ import (
 )
 
 func TestManual(t *testing.T) {
-	page, err := os.ReadFile("../docs/policy.md")
+	page, err := os.ReadFile("../docs/reference/policy.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -20,8 +20,12 @@ func TestManual(t *testing.T) {
 		}
 	}
 
+	guide, err := os.ReadFile("../docs/guides/write-a-rule.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	examples := map[string][]byte{}
-	for _, m := range regexp.MustCompile("(?s)```rego\n# (\\S+)\n(.*?)```").FindAllSubmatch(page, -1) {
+	for _, m := range regexp.MustCompile("(?s)```rego\n# (\\S+)\n(.*?)```").FindAllSubmatch(guide, -1) {
 		examples[string(m[1])] = m[2]
 	}
 	if passed, err := load(t, examples).Test(t.Context()); passed != 1 || err != nil {

@@ -79,7 +79,7 @@ locals {
     "roles/serviceusage.serviceUsageViewer",
   ]
 
-  # Conditions cannot name a network, subnet, router or address. See docs/identities.md.
+  # Conditions cannot name a network, subnet, router or address. See docs/reference/identities.md.
   service_remover_roles = [local.role.tfrunServiceViewer, "roles/compute.networkAdmin"]
   service_writer_roles  = concat(local.service_remover_roles, [local.role.tfrunServiceCreator])
 

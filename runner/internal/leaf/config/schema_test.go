@@ -104,7 +104,10 @@ func TestSchemaAndParserAgreeOnDocuments(t *testing.T) {
 }
 
 func TestTheManualsOpeningExamplesAreValid(t *testing.T) {
-	for _, page := range []string{"configuration", "redeploy", "replay", "kubernetes", "argocd", "gitops", "rollouts", "ecs"} {
+	for _, page := range []string{
+		"reference/configuration", "reference/redeploy", "reference/redeploy-gitlab", "reference/redeploy-kubernetes",
+		"reference/redeploy-argocd", "reference/redeploy-gitops", "reference/redeploy-ecs", "guides/promote-a-canary",
+	} {
 		text, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", page+".md"))
 		_, example, found := strings.Cut(string(text), "```yaml\n")
 		example, _, _ = strings.Cut(example, "```")

@@ -144,7 +144,7 @@ func TestCheckTakesPlaceholders(t *testing.T) {
 }
 
 func TestTheDocumentedExampleReads(t *testing.T) {
-	page, err := os.ReadFile("../../../../../docs/ecs.md")
+	page, err := os.ReadFile("../../../../../docs/reference/redeploy-ecs.md")
 	if err != nil {
 		t.Fatal(err)
 	}
