@@ -7,7 +7,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 // File is the configuration's name, at the repository root.
@@ -49,7 +49,7 @@ type Config struct {
 	RescueRecipients []string
 
 	// roles are the keys under identity.accounts, until they are checked.
-	roles []value
+	roles []yamlnode.Value
 	named []NamedStack
 }
 
@@ -220,5 +220,5 @@ func defaults() *Config {
 
 // ErrorAt returns an error about one line of the file.
 func ErrorAt(line int, format string, args ...any) *fault.Error {
-	return fault.Errorf("%s:%d: %s", File, line, fmt.Sprintf(format, args...))
+	return yamlFile.ErrorAt(line, format, args...)
 }

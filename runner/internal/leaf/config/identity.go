@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 var (
@@ -12,27 +14,27 @@ var (
 	accountEmail = regexp.MustCompile(`^[a-z0-9-]+@[a-z0-9.-]+\.gserviceaccount\.com$`)
 )
 
-func (c *Config) readIdentity(v value) error {
+func (c *Config) readIdentity(v yamlnode.Value) error {
 	id := &c.Identity
-	err := fields(map[string]reader{
+	err := yamlnode.Fields(map[string]yamlnode.Reader{
 		"provider": matching(&id.Provider, providerName, "the name of a workload identity provider",
 			"write it as projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER"),
 		"project": matching(&id.Project, projectID, "a GCP project's id", "give the id of the project that holds the accounts"),
-		"accounts": func(v value) error {
-			entries, err := v.entries(0)
+		"accounts": func(v yamlnode.Value) error {
+			entries, err := v.Entries()
 			id.Accounts, c.roles = map[string]string{}, entries
 			for _, entry := range entries {
 				var email string
 				if err := matching(&email, accountEmail, "a service account's email", "it ends in .gserviceaccount.com")(entry); err != nil {
 					return err
 				}
-				id.Accounts[entry.key] = email
+				id.Accounts[entry.Key] = email
 			}
 			return err
 		},
 	})(v)
 	if err == nil && (id.Provider == "" || id.Project == "") {
-		return ErrorAt(v.line, "identity needs both provider and project").Hintf("add the missing one, or remove identity")
+		return v.Errorf("identity needs both provider and project").Hintf("add the missing one, or remove identity")
 	}
 	return err
 }
@@ -48,8 +50,8 @@ func (c *Config) checkRoles() error {
 		roles = append(roles, w.Name, w.Name+"-read")
 	}
 	for _, role := range c.roles {
-		if !slices.Contains(roles, role.key) {
-			return ErrorAt(role.line, "there is no role %q", role.key).Hintf("%s", Suggest(role.key, roles))
+		if !slices.Contains(roles, role.Key) {
+			return role.Errorf("there is no role %q", role.Key).Hintf("%s", Suggest(role.Key, roles))
 		}
 	}
 	c.roles = nil

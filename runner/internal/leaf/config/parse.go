@@ -13,6 +13,7 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/sealed"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 var (
@@ -22,47 +23,58 @@ var (
 
 const bucketHint = "give the bucket's bare name, such as acme-tfstate, without gs:// or a path"
 
+var yamlFile = yamlnode.File{
+	Path: File, RootKey: File,
+	SyntaxHint: "indent with spaces, give each key once, and quote values that start with * or hold a colon",
+}
+
 // Parse reads the contents of tfrun.yaml. No contents give the defaults.
 func Parse(data []byte, over Overrides) (*Config, error) {
-	root, err := parseYAML(data)
+	documents, err := yamlFile.Documents(data)
 	if err != nil {
 		return nil, err
 	}
+	if len(documents) > 1 {
+		return nil, documents[1].Errorf("a second YAML document").Hintf("remove the --- line above it")
+	}
 	c := defaults()
 	var sharedBucket, detail string
-	err = fields(map[string]reader{
+	read := yamlnode.Fields(map[string]yamlnode.Reader{
 		"bucket":     bucket(&sharedBucket),
 		"engine":     oneOf(&c.Engine, Terraform, Tofu),
-		"report":     fields(map[string]reader{"detail": oneOf(&detail, "full", "addresses")}),
+		"report":     yamlnode.Fields(map[string]yamlnode.Reader{"detail": oneOf(&detail, "full", "addresses")}),
 		"workspaces": c.readWorkspaces,
 		"identity":   c.readIdentity,
 		"stacks":     c.readStacks,
 		"policy":     c.Policy.read,
-		"rescue": fields(map[string]reader{"recipients": each(parsed(func(v value, s string) error {
+		"rescue": yamlnode.Fields(map[string]yamlnode.Reader{"recipients": yamlnode.Each(yamlnode.Text(func(v yamlnode.Value, s string) error {
 			if sealed.CheckRecipient(s) != nil {
-				return ErrorAt(v.line, "this is not an age public key").Hintf("make a key with age-keygen, and give the half that starts with age1")
+				return v.Errorf("this is not an age public key").Hintf("make a key with age-keygen, and give the half that starts with age1")
 			}
 			c.RescueRecipients = append(c.RescueRecipients, s)
 			return nil
 		}))}),
-		"retire": each(parsed(func(_ value, s string) error {
+		"retire": yamlnode.Each(yamlnode.Text(func(_ yamlnode.Value, s string) error {
 			c.Retire = append(c.Retire, path.Clean(s))
 			return nil
 		})),
-		"review": fields(map[string]reader{
+		"review": yamlnode.Fields(map[string]yamlnode.Reader{
 			"bucket":   bucket(&c.Review.Bucket),
 			"stacks":   patterns(&c.Review.Stacks),
 			"redeploy": targets(&c.Review.Redeploy),
 			"ttl":      duration(&c.Review.TTL),
 			"max":      count(&c.Review.Max, 1),
 		}),
-		"redeploy": fields(map[string]reader{
+		"redeploy": yamlnode.Fields(map[string]yamlnode.Reader{
 			"concurrency": count(&c.Redeploy.Concurrency, 1),
 			"timeout":     duration(&c.Redeploy.Timeout),
 		}),
-	})(root)
-	if err != nil {
-		return nil, err
+	})
+	for _, root := range documents {
+		root.Line = 1 // a mistake in the whole is the file's, wherever its text starts
+		if err := read(root); err != nil {
+			return nil, err
+		}
 	}
 	if err := over.check(); err != nil {
 		return nil, err
@@ -91,40 +103,42 @@ func (o Overrides) check() error {
 	return nil
 }
 
-func bucket(into *string) reader { return matching(into, bucketName, "a bucket name", bucketHint) }
+func bucket(into *string) yamlnode.Reader {
+	return matching(into, bucketName, "a bucket name", bucketHint)
+}
 
-func matching(into *string, form *regexp.Regexp, what, hint string) reader {
-	return parsed(func(v value, s string) error {
+func matching(into *string, form *regexp.Regexp, what, hint string) yamlnode.Reader {
+	return yamlnode.Text(func(v yamlnode.Value, s string) error {
 		if !form.MatchString(s) {
-			return ErrorAt(v.line, "%q is not %s", s, what).Hintf("%s", hint)
+			return v.Errorf("%q is not %s", s, what).Hintf("%s", hint)
 		}
 		*into = s
 		return nil
 	})
 }
 
-func patterns(into *[]Pattern) reader {
-	return func(v value) error {
+func patterns(into *[]Pattern) yamlnode.Reader {
+	return func(v yamlnode.Value) error {
 		*into = []Pattern{}
-		return each(parsed(func(v value, s string) error {
+		return yamlnode.Each(yamlnode.Text(func(v yamlnode.Value, s string) error {
 			glob := path.Clean(s)
 			if !fs.ValidPath(glob) || !doublestar.ValidatePattern(glob) {
-				return ErrorAt(v.line, "%q is not a pattern inside the repository", s).
+				return v.Errorf("%q is not a pattern inside the repository", s).
 					Hintf("write a path from the repository root, such as \"services/*\"")
 			}
-			*into = append(*into, Pattern{Glob: glob, Line: v.line})
+			*into = append(*into, Pattern{Glob: glob, Line: v.Line})
 			return nil
 		}))(v)
 	}
 }
 
-func (c *Config) readWorkspaces(v value) error {
-	entries, err := v.entries(0)
+func (c *Config) readWorkspaces(v yamlnode.Value) error {
+	entries, err := v.Entries()
 	if err != nil {
 		return err
 	}
 	if len(entries) == 0 {
-		return ErrorAt(v.line, "workspaces is empty").Hintf("indent the workspaces beneath it, or remove the key for the defaults")
+		return v.Errorf("workspaces is empty").Hintf("indent the workspaces beneath it, or remove the key for the defaults")
 	}
 	c.Workspaces = make([]Workspace, len(entries))
 	for i, entry := range entries {
@@ -138,15 +152,15 @@ func (c *Config) readWorkspaces(v value) error {
 	return c.sortWorkspaces()
 }
 
-func readWorkspace(v value) (Workspace, error) {
-	w := Workspace{Name: v.key, line: v.line}
-	err := fields(map[string]reader{
+func readWorkspace(v yamlnode.Value) (Workspace, error) {
+	w := Workspace{Name: v.Key, line: v.Line}
+	err := yamlnode.Fields(map[string]yamlnode.Reader{
 		"branch":          text(&w.Branch),
 		"bucket":          bucket(&w.Bucket),
 		"stacks":          patterns(&w.Stacks),
 		"state_workspace": matching(&w.StateWorkspace, workspaceName, "a workspace's name", "use letters, digits, - and _"),
-		"after": func(v value) error {
-			w.afterLine = v.line
+		"after": func(v yamlnode.Value) error {
+			w.afterLine = v.Line
 			return texts(&w.After)(v)
 		},
 		"promoted_from":    text(&w.PromotedFrom),
@@ -157,16 +171,16 @@ func readWorkspace(v value) (Workspace, error) {
 	switch {
 	case err != nil:
 	case !workspaceName.MatchString(w.Name):
-		err = ErrorAt(v.line, "%q cannot name a workspace", w.Name).Hintf("use letters, digits, - and _")
+		err = v.Errorf("%q cannot name a workspace", w.Name).Hintf("use letters, digits, - and _")
 	case w.Name == "default" || w.Name == "review" || strings.HasPrefix(w.Name, flow.ReviewPrefix):
-		err = ErrorAt(v.line, "the workspace name %q is reserved", w.Name).
+		err = v.Errorf("the workspace name %q is reserved", w.Name).
 			Hintf("choose another name; review workspaces are set up under the top-level key `review`")
 	case flow.IsReview(w.StateWorkspace):
-		err = ErrorAt(v.line, "%s cannot take the state of a review workspace", w.Name).Hintf("choose another state_workspace")
+		err = v.Errorf("%s cannot take the state of a review workspace", w.Name).Hintf("choose another state_workspace")
 	case w.Branch == "":
-		err = ErrorAt(v.line, "workspace %s has no branch", w.Name).Hintf("add `branch:` with the branch that owns it")
+		err = v.Errorf("workspace %s has no branch", w.Name).Hintf("add `branch:` with the branch that owns it")
 	case w.Stacks == nil:
-		err = ErrorAt(v.line, "workspace %s has no stacks", w.Name).Hintf("add `stacks: [\"services/*\"]`, with your own paths")
+		err = v.Errorf("workspace %s has no stacks", w.Name).Hintf("add `stacks: [\"services/*\"]`, with your own paths")
 	}
 	return w, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 // everyReview stands for all review workspaces in an exception.
@@ -32,26 +33,26 @@ func (e Exception) Covers(workspace string) bool {
 	return e.Workspace == "" || e.Workspace == workspace || e.Workspace == everyReview && flow.IsReview(workspace)
 }
 
-func (p *Policy) read(v value) error {
-	return fields(map[string]reader{
+func (p *Policy) read(v yamlnode.Value) error {
+	return yamlnode.Fields(map[string]yamlnode.Reader{
 		"max_deletes": count(&p.MaxDeletes, 0),
 		"timeout":     duration(&p.Timeout),
-		"exceptions":  each(p.readException),
+		"exceptions":  yamlnode.Each(p.readException),
 	})(v)
 }
 
-func (p *Policy) readException(v value) error {
-	e := Exception{Level: "off", Line: v.line}
-	err := fields(map[string]reader{
+func (p *Policy) readException(v yamlnode.Value) error {
+	e := Exception{Level: "off", Line: v.Line}
+	err := yamlnode.Fields(map[string]yamlnode.Reader{
 		"rule":      text(&e.Rule),
 		"workspace": text(&e.Workspace),
-		"stack":     parsed(func(_ value, s string) error { e.Stack = path.Clean(s); return nil }),
+		"stack":     yamlnode.Text(func(_ yamlnode.Value, s string) error { e.Stack = path.Clean(s); return nil }),
 		"address":   text(&e.Address),
 		"level":     oneOf(&e.Level, "off", "warn", "deny"),
 		"reason":    text(&e.Reason),
 	})(v)
 	if err == nil && (e.Rule == "" || e.Reason == "") {
-		return ErrorAt(v.line, "an exception needs a rule and a reason").
+		return v.Errorf("an exception needs a rule and a reason").
 			Hintf("write it as in `- {rule: open-ssh, workspace: staging, reason: the bastion}`")
 	}
 	p.Exceptions = append(p.Exceptions, e)

@@ -1,6 +1,10 @@
 package config
 
-import "path"
+import (
+	"path"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
+)
 
 // A NamedStack is a stack's path, and the line that names it.
 type NamedStack struct {
@@ -8,14 +12,14 @@ type NamedStack struct {
 	Line  int
 }
 
-func (c *Config) readStacks(v value) error {
-	entries, err := v.entries(0)
+func (c *Config) readStacks(v yamlnode.Value) error {
+	entries, err := v.Entries()
 	c.DependsOn = map[string][]NamedStack{}
 	for _, entry := range entries {
-		own := path.Clean(entry.key)
-		c.named = append(c.named, NamedStack{own, entry.line})
-		err := fields(map[string]reader{"depends_on": each(parsed(func(v value, s string) error {
-			upstream := NamedStack{path.Clean(s), v.line}
+		own := path.Clean(entry.Key)
+		c.named = append(c.named, NamedStack{own, entry.Line})
+		err := yamlnode.Fields(map[string]yamlnode.Reader{"depends_on": yamlnode.Each(yamlnode.Text(func(v yamlnode.Value, s string) error {
+			upstream := NamedStack{path.Clean(s), v.Line}
 			c.DependsOn[own], c.named = append(c.DependsOn[own], upstream), append(c.named, upstream)
 			return nil
 		}))})(entry)

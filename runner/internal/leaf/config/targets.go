@@ -7,9 +7,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/goccy/go-yaml/ast"
-
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/setting"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 // A Target is something to redeploy after an apply. One of its kinds is set.
@@ -80,29 +79,29 @@ var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
-func targets(into *[]Target) reader {
-	return each(func(v value) error {
+func targets(into *[]Target) yamlnode.Reader {
+	return yamlnode.Each(func(v yamlnode.Value) error {
 		t, kinds := Target{}, 0
-		kind := func(read reader) reader {
-			return func(v value) error {
+		kind := func(read yamlnode.Reader) yamlnode.Reader {
+			return func(v yamlnode.Value) error {
 				kinds++
 				return read(v)
 			}
 		}
-		err := fields(map[string]reader{
+		err := yamlnode.Fields(map[string]yamlnode.Reader{
 			"gitlab": kind(t.readGitLab), "kubernetes": kind(t.readKubernetes), "argocd": kind(t.readArgoCD),
 			"gitops": kind(t.readGitOps), "ecs": kind(t.readECS),
 		})(v)
 		if err != nil {
 			return err
 		} else if kinds != 1 {
-			return ErrorAt(v.line, "a redeploy target needs exactly one kind").Hintf("start each with a dash, as in `- argocd: {applications: [shop]}`")
+			return v.Errorf("a redeploy target needs exactly one kind").Hintf("start each with a dash, as in `- argocd: {applications: [shop]}`")
 		}
 		taken := func(name string) bool {
 			return name != "" && slices.ContainsFunc(*into, func(other Target) bool { return other.Name == name })
 		}
 		if taken(t.Name) {
-			return ErrorAt(v.line, "two redeploy targets are called %s", t.Name).Hintf("give each its own name")
+			return v.Errorf("two redeploy targets are called %s", t.Name).Hintf("give each its own name")
 		}
 		for n := 1; t.Name == "" && t.Kind != ""; n++ {
 			if name := fmt.Sprint(t.Kind, "-", n); n == 1 && !taken(t.Kind) {
@@ -116,35 +115,35 @@ func targets(into *[]Target) reader {
 	})
 }
 
-func (t *Target) readGitLab(v value) error {
+func (t *Target) readGitLab(v yamlnode.Value) error {
 	g := &GitLabTarget{}
 	t.GitLab = g
-	switch err := fields(map[string]reader{"project": text(&g.Project), "environments": texts(&g.Environments)})(v); {
+	switch err := yamlnode.Fields(map[string]yamlnode.Reader{"project": text(&g.Project), "environments": texts(&g.Environments)})(v); {
 	case err != nil:
 		return err
 	case g.Project == "" || len(g.Environments) == 0:
-		return ErrorAt(v.line, "a redeploy target needs a project and its environments").
+		return v.Errorf("a redeploy target needs a project and its environments").
 			Hintf("write it as in `- gitlab: {project: acme/comments, environments: [staging]}`")
 	case !gitLabPath.MatchString(g.Project):
-		return ErrorAt(v.line, "%q is not the path of a GitLab project or group", g.Project).
+		return v.Errorf("%q is not the path of a GitLab project or group", g.Project).
 			Hintf("write it as in acme/comments, without the host; a group such as acme covers all its projects")
 	}
 	return nil
 }
 
 // read reads the keys of one kind, and its name. It needs what enough says, which example shows.
-func (t *Target) read(v value, keys map[string]reader, enough func() bool, needs, example string) error {
-	t.Kind, keys["name"] = v.key, matching(&t.Name, workspaceName, "a target's name", "use letters, digits, - and _")
-	if err := fields(keys)(v); err != nil || enough() {
+func (t *Target) read(v yamlnode.Value, keys map[string]yamlnode.Reader, enough func() bool, needs, example string) error {
+	t.Kind, keys["name"] = v.Key, matching(&t.Name, workspaceName, "a target's name", "use letters, digits, - and _")
+	if err := yamlnode.Fields(keys)(v); err != nil || enough() {
 		return err
 	}
-	return ErrorAt(v.line, "%s needs %s", v.key, needs).Hintf("write it as in `- %s: {%s}`", v.key, example)
+	return v.Errorf("%s needs %s", v.Key, needs).Hintf("write it as in `- %s: {%s}`", v.Key, example)
 }
 
-func (t *Target) readKubernetes(v value) error {
+func (t *Target) readKubernetes(v yamlnode.Value) error {
 	k := &KubernetesTarget{}
 	t.Kubernetes = k
-	return t.read(v, map[string]reader{
+	return t.read(v, map[string]yamlnode.Reader{
 		"cluster": t.readCluster, "namespace": t.setting(&k.Namespace), "manifests": t.setting(&k.Manifests), "variables": t.variables(&k.Variables),
 		"restart": t.setting(&k.Restart), "namespaces": t.list(&k.Namespaces), "allow_mutable_tags": boolean(&k.AllowMutableTags),
 	}, func() bool {
@@ -155,18 +154,18 @@ func (t *Target) readKubernetes(v value) error {
 	}, "either manifests and a namespace, or restart and any namespaces", "manifests: k8s, namespace: shop")
 }
 
-func (t *Target) readArgoCD(v value) error {
+func (t *Target) readArgoCD(v yamlnode.Value) error {
 	a := &ArgoCDTarget{}
 	t.ArgoCD = a
-	return t.read(v, map[string]reader{
+	return t.read(v, map[string]yamlnode.Reader{
 		"cluster": t.readCluster, "namespace": t.setting(&a.Namespace), "applications": t.list(&a.Applications), "selector": t.setting(&a.Selector),
 	}, func() bool { return a.Applications != nil || a.Selector.Text != "" }, "applications or a selector", "applications: [shop]")
 }
 
-func (t *Target) readGitOps(v value) error {
+func (t *Target) readGitOps(v yamlnode.Value) error {
 	g := &GitOpsTarget{}
 	t.GitOps = g
-	return t.read(v, map[string]reader{
+	return t.read(v, map[string]yamlnode.Reader{
 		"repository": t.setting(&g.Repository), "branch": t.setting(&g.Branch), "file": t.setting(&g.File), "values": t.named(&g.Values, nil),
 		"username":       t.setting(&g.Username),
 		"token_variable": matching(&g.TokenVariable, variableName, "the name of a variable", "give its bare name, such as GITOPS_TOKEN, and never the token"),
@@ -175,61 +174,60 @@ func (t *Target) readGitOps(v value) error {
 		"a repository, a file and values", "repository: URL, file: values.yaml, values: {environment: staging}")
 }
 
-func (t *Target) readECS(v value) error {
+func (t *Target) readECS(v yamlnode.Value) error {
 	e := &ECSTarget{}
 	t.ECS = e
-	return t.read(v, map[string]reader{
+	return t.read(v, map[string]yamlnode.Reader{
 		"services": t.setting(&e.Services), "cluster": t.setting(&e.Cluster), "region": t.setting(&e.Region),
 		"variables": t.variables(&e.Variables), "delete_undeclared": boolean(&e.DeleteUndeclared),
 	}, func() bool { return e.Services.Text != "" }, "the file or folder of its services", "services: ecs/staging.yaml")
 }
 
-func (t *Target) readCluster(v value) error {
+func (t *Target) readCluster(v yamlnode.Value) error {
 	c := &t.Cluster
-	err := fields(map[string]reader{
+	err := yamlnode.Fields(map[string]yamlnode.Reader{
 		"kubeconfig": t.setting(&c.Kubeconfig), "context": t.setting(&c.Context),
 		"endpoint": t.setting(&c.Endpoint), "ca": t.setting(&c.CA), "token": t.setting(&c.Token),
 	})(v)
 	byFile, direct := cmp.Or(c.Kubeconfig.Text, c.Context.Text) != "", cmp.Or(c.Endpoint.Text, c.CA.Text, c.Token.Text) != ""
 	if err == nil && direct && (byFile || c.Endpoint.Text == "") {
-		return ErrorAt(v.line, "a cluster has either a kubeconfig and context, or an endpoint with its ca and token").Hintf("keep the keys of one of the two")
+		return v.Errorf("a cluster has either a kubeconfig and context, or an endpoint with its ca and token").Hintf("keep the keys of one of the two")
 	}
 	return err
 }
 
-func (t *Target) setting(into *Setting) reader {
-	return parsed(func(v value, s string) error {
+func (t *Target) setting(into *Setting) yamlnode.Reader {
+	return yamlnode.Text(func(v yamlnode.Value, s string) error {
 		stacks, err := setting.Stacks(s)
 		if err != nil {
-			return ErrorAt(v.line, "in %s: %s", v.key, err).Hintf("%s", setting.Form)
+			return v.Errorf("in %s: %s", v.Key, err).Hintf("%s", setting.Form)
 		}
 		for _, stack := range stacks {
-			t.Reads = append(t.Reads, NamedStack{stack, v.line})
+			t.Reads = append(t.Reads, NamedStack{stack, v.Line})
 		}
-		kind := v.node.Type()
-		*into = Setting{v.key, s, v.line, (kind == ast.IntegerType || kind == ast.FloatType || kind == ast.BoolType) && json.Valid([]byte(s))}
+		*into = Setting{v.Key, s, v.Line, v.IsNumberOrBoolean() && json.Valid([]byte(s))}
 		return nil
 	})
 }
 
-func (t *Target) add(into *[]Setting) reader {
-	return func(v value) error {
+func (t *Target) add(into *[]Setting) yamlnode.Reader {
+	return func(v yamlnode.Value) error {
 		*into = append(*into, Setting{})
 		return t.setting(&(*into)[len(*into)-1])(v)
 	}
 }
 
-func (t *Target) list(into *[]Setting) reader { return each(t.add(into)) }
+func (t *Target) list(into *[]Setting) yamlnode.Reader { return yamlnode.Each(t.add(into)) }
 
-func (t *Target) variables(into *[]Setting) reader { return t.named(into, variableName) }
+func (t *Target) variables(into *[]Setting) yamlnode.Reader { return t.named(into, variableName) }
 
 // named reads a mapping whose keys are the user's own, in any form unless one is given.
-func (t *Target) named(into *[]Setting, form *regexp.Regexp) reader {
-	return func(v value) error {
-		entries, err := v.entries(0)
+func (t *Target) named(into *[]Setting, form *regexp.Regexp) yamlnode.Reader {
+	return func(v yamlnode.Value) error {
+		entries, err := v.Entries()
 		for _, entry := range entries {
-			if form != nil && !form.MatchString(entry.key) {
-				return ErrorAt(entry.line, "%q is not the name of a variable", entry.key).Hintf("use letters, digits and _")
+			if form != nil && !form.MatchString(entry.Key) {
+				return entry.Errorf("%q is not the name of a variable", entry.Key).Hintf("use letters, digits and _")
 			}
 			if err := t.add(into)(entry); err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/yamlnode"
 )
 
 // A cluster is one that the files name, with all that they declare in it.
@@ -56,12 +57,12 @@ func load(s Settings) ([]*cluster, error) {
 }
 
 // read returns the clusters that path declares, by order of name; or just the chosen one.
-func read(path, chosen string, variable func(string) (string, bool)) ([]*cluster, error) {
+func read(path, chosen string, vars variables) ([]*cluster, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	c := catalogue{chosen: chosen, folder: info.IsDir(), clusters: map[string]*cluster{}}
+	c := catalogue{chosen: chosen, vars: vars, folder: info.IsDir(), clusters: map[string]*cluster{}}
 	files := []string{path}
 	if c.folder {
 		if files, err = yamlFiles(path); err != nil {
@@ -72,7 +73,7 @@ func read(path, chosen string, variable func(string) (string, bool)) ([]*cluster
 		}
 	}
 	for _, file := range files {
-		if err := c.addFile(&source{path: file, variable: variable}); err != nil {
+		if err := c.addFile(file); err != nil {
 			return nil, err
 		}
 	}
@@ -120,27 +121,33 @@ func yamlFiles(folder string) ([]string, error) {
 // A catalogue gathers the files' declarations by the name of their cluster.
 type catalogue struct {
 	chosen   string
+	vars     variables
 	folder   bool
 	clusters map[string]*cluster
 }
 
 const servicesHint = "list the cluster's services beneath `services:`, or write `services: {}` if it is to have none"
 
-func (c catalogue) addFile(s *source) error {
-	data, err := os.ReadFile(s.path)
+func (c catalogue) addFile(path string) error {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return unreadable(err)
 	}
-	documents, err := s.documents(data)
+	file := yamlnode.File{
+		Path: path, RootKey: "the file", RefuseNulls: true,
+		SyntaxHint: "save it as UTF-8, indent with spaces, give each key once, and quote ${NAME} inside [ ] or { }",
+	}
+	documents, err := file.Documents(data)
 	if err != nil {
 		return err
 	}
+	documents = slices.DeleteFunc(documents, yamlnode.Value.IsNull)
 	implied := c.chosen
 	if c.folder {
-		implied = strings.TrimSuffix(filepath.Base(s.path), filepath.Ext(s.path))
+		implied = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	}
 	if len(documents) == 0 {
-		return value{source: s, line: 1}.errorf("the file is empty").Hintf(servicesHint)
+		return file.ErrorAt(1, "the file is empty").Hintf(servicesHint)
 	}
 	for _, document := range documents {
 		if err := c.addDocument(document, implied); err != nil {
@@ -150,25 +157,25 @@ func (c catalogue) addFile(s *source) error {
 	return nil
 }
 
-func (c catalogue) addDocument(document value, id string) error {
-	var services *value
-	err := document.fields(map[string]reader{
-		"cluster":  text(&id),
-		"services": func(v value) error { services = &v; return nil },
-	})
+func (c catalogue) addDocument(document yamlnode.Value, id string) error {
+	var services *yamlnode.Value
+	err := yamlnode.Fields(map[string]yamlnode.Reader{
+		"cluster":  c.vars.text(&id),
+		"services": func(v yamlnode.Value) error { services = &v; return nil },
+	})(document)
 	switch {
 	case err != nil:
 		return err
 	case id == "":
-		return document.errorf("no cluster is named").Hintf("add `cluster:` here, or to the target in tfrun.yaml")
+		return document.Errorf("no cluster is named").Hintf("add `cluster:` here, or to the target in tfrun.yaml")
 	case c.chosen != "" && lastPart(id) != lastPart(c.chosen):
 		if c.folder {
 			return nil
 		}
-		return document.errorf("%w %s: this is for %s", errOtherCluster, c.chosen, id).Hintf("name the cluster here or in tfrun.yaml, not in both")
-	case services == nil || services.isNull():
+		return document.Errorf("%w %s: this is for %s", errOtherCluster, c.chosen, id).Hintf("name the cluster here or in tfrun.yaml, not in both")
+	case services == nil || services.IsNull():
 		// Taking this for "none" would have a cut-off file delete them all.
-		return document.errorf("no services are declared for the cluster %s", id).Hintf(servicesHint)
+		return document.Errorf("no services are declared for the cluster %s", id).Hintf(servicesHint)
 	}
 
 	into := c.clusters[lastPart(id)]
@@ -181,23 +188,23 @@ func (c catalogue) addDocument(document value, id string) error {
 			continue
 		}
 		if arn.IsARN(into.id) && into.id != other {
-			return document.errorf("%s and %s are different clusters of one name", into.id, other).Hintf("give each its own target")
+			return document.Errorf("%s and %s are different clusters of one name", into.id, other).Hintf("give each its own target")
 		}
 		into.id = other
 	}
-	return into.add(*services)
+	return into.add(*services, c.vars)
 }
 
-func (c *cluster) add(services value) error {
-	entries, err := services.entries()
+func (c *cluster) add(services yamlnode.Value, vars variables) error {
+	entries, err := services.Entries()
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if first, twice := c.services[entry.key]; twice {
-			return entry.errorf("%s/%s is already declared at %s", c.name(), entry.key, first.place).Hintf("remove one of the two")
+		if first, twice := c.services[entry.Key]; twice {
+			return entry.Errorf("%s/%s is already declared at %s", c.name(), entry.Key, first.place).Hintf("remove one of the two")
 		}
-		if c.services[entry.key], err = readDeclaration(entry); err != nil {
+		if c.services[entry.Key], err = readDeclaration(entry, vars); err != nil {
 			return err
 		}
 	}

@@ -72,11 +72,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, content := range map[string]string{
-		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"UTF-16":          utf16,
-		"empty documents": "---\n# note\n---\n" + plain + "---\n",
-		"two documents":   declaring("010") + "---\n" + declaring("a"),
-		"merge keys":      "services:\n  010: &base {task_definition: 'web:1', desired_count: 1}\n  a:\n    <<: *base\n    desired_count: 2",
+		"BOM and CRLF":              "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"UTF-16":                    utf16,
+		"empty documents":           "---\n# note\n---\n" + plain + "---\n",
+		"an empty document between": declaring("010") + "---\n---\n" + declaring("a"),
+		"two documents":             declaring("010") + "---\n" + declaring("a"),
+		"merge keys":                "services:\n  010: &base {task_definition: 'web:1', desired_count: 1}\n  a:\n    <<: *base\n    desired_count: 2",
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantLoaded(t, Settings{Services: folder(t, "prod.yaml", content)}, "prod/010 web:1", "prod/a web:1")
@@ -108,7 +109,7 @@ func TestMistakesNameFileAndLine(t *testing.T) {
 		start + "    load_balancers:\n      - name: a":        "6: a load balancer needs",
 		start + "    network_configuration: {subnets: []}":    "5: network_configuration has no subnets",
 		start + "    network_configuration:\n      subnet: a": `6: unknown key "subnet"`,
-		"services: &s\n  <<: *s":                              "1: invalid YAML",
+		"services: &s\n  <<: *s":                              "2: an alias refers to itself",
 	} {
 		err := Check(Settings{Services: folder(t, "prod.yaml", content)})
 		if err == nil || !strings.Contains(err.Error(), "prod.yaml:"+want) || fault.Hint(err) == "" {
