@@ -21,7 +21,8 @@ func wanted(t *testing.T, f *fixture, tier policy.Tier) []string {
 	var want []string
 	for _, m := range comment.FindAllStringSubmatch(string(files(archive(t, f.name))["main.tf"]), -1) {
 		for word := range strings.FieldsSeq(m[1]) {
-			if word = strings.TrimPrefix(word, string(tier)+"="); !strings.Contains(word, "=") {
+			word = strings.TrimPrefix(word, string(tier)+"=")
+			if !strings.Contains(word, "=") {
 				want = append(want, m[2]+"."+m[3]+" "+word)
 			}
 		}

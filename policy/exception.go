@@ -40,7 +40,8 @@ func matches(pattern, address string) bool {
 	}
 	address, ok := strings.CutPrefix(address, literal)
 	for ok {
-		if literal, pattern, wild = strings.Cut(pattern, "*"); !wild {
+		literal, pattern, wild = strings.Cut(pattern, "*")
+		if !wild {
 			return strings.HasSuffix(address, literal)
 		}
 		_, address, ok = strings.Cut(address, literal)

@@ -116,7 +116,8 @@ func ruleName(r *ast.Rule) string { return r.Head.Ref()[0].String() }
 
 func compile(modules map[string]*ast.Module) (*ast.Compiler, error) {
 	compiler := newCompiler()
-	if compiler.Compile(modules); compiler.Failed() {
+	compiler.Compile(modules)
+	if compiler.Failed() {
 		return nil, sourceError(compiler.Errors, nil)
 	}
 	return compiler, nil

@@ -58,7 +58,8 @@ func (c *Client) resource(ctx context.Context, ref Ref) (resource, error) {
 			c.resources[Ref{APIVersion: ref.APIVersion, Kind: r.Kind}] = r
 		}
 	}
-	if r, known = c.resources[key]; !known {
+	r, known = c.resources[key]
+	if !known {
 		return r, fault.Errorf("%w %s %s", ErrNoAPI, ref.APIVersion, ref.Kind).Hintf("check apiVersion and kind, and that their CRD is installed in this cluster")
 	}
 	return r, nil

@@ -125,7 +125,8 @@ func TestAwaitRidesOutErrorsAndSaysWhatWasPending(t *testing.T) {
 	var said []string
 	calls := 0
 	err := Await(ctx, func(s string) { said = append(said, s) }, func() (string, error) {
-		switch calls++; calls {
+		calls++
+		switch calls {
 		case 2:
 			return "", &StatusError{Code: http.StatusServiceUnavailable}
 		case 3:

@@ -64,10 +64,12 @@ func (tr *Traffic) admit(r *http.Request) (Fault, bool) {
 	tr.requests = append(tr.requests, request)
 	for i, f := range tr.faults {
 		if regexp.MustCompile(f.Request).MatchString(request) {
-			if f.Skip--; f.Skip >= 0 {
+			f.Skip--
+			if f.Skip >= 0 {
 				continue
 			}
-			if f.Times--; f.Times == 0 {
+			f.Times--
+			if f.Times == 0 {
 				tr.faults = slices.Delete(tr.faults, i, i+1)
 			}
 			return *f, true

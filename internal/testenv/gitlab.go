@@ -212,7 +212,8 @@ func page[T any](r *http.Request, items []T, hidden func(T) bool) reply {
 func (g *GitLab) PutMergeRequest(mr MergeRequest) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if mr.TargetProject = Project; mr.SourceProject == 0 {
+	mr.TargetProject = Project
+	if mr.SourceProject == 0 {
 		mr.SourceProject = Project
 	}
 	g.mergeRequests = slices.DeleteFunc(g.mergeRequests, func(old *MergeRequest) bool { return old.IID == mr.IID })

@@ -79,7 +79,8 @@ func (g *GitLab) environment(path, name string) *environment {
 		at, g.projects = len(g.projects), append(g.projects, &project{ID: 1000 + g.nextID(), Path: path})
 	}
 	p := g.projects[at]
-	if at = slices.IndexFunc(p.environments, func(e *environment) bool { return e.Name == name }); at < 0 {
+	at = slices.IndexFunc(p.environments, func(e *environment) bool { return e.Name == name })
+	if at < 0 {
 		at, p.environments = len(p.environments), append(p.environments, &environment{ID: g.nextID(), Name: name, State: "available"})
 	}
 	return p.environments[at]

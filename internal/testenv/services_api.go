@@ -83,7 +83,8 @@ func (g *GitLab) show(j *job) *jobJSON {
 	if !j.started.IsZero() {
 		shown.Started = &j.started
 	}
-	if shown.Pipeline.ID, shown.Pipeline.Status = j.pipeline, j.status; j.status == "created" {
+	shown.Pipeline.ID, shown.Pipeline.Status = j.pipeline, j.status
+	if j.status == "created" {
 		shown.Pipeline.Status = "running"
 	}
 	return shown
@@ -122,7 +123,8 @@ func (g *GitLab) listDeployments(r *http.Request, p *project) reply {
 	}
 	deployments := make([]deploymentJSON, len(jobs))
 	for i, j := range jobs {
-		if deployments[i] = (deploymentJSON{ID: j.id, Commit: j.Commit, Status: j.deploymentStatus(), Created: j.created}); !j.NoJob {
+		deployments[i] = deploymentJSON{ID: j.id, Commit: j.Commit, Status: j.deploymentStatus(), Created: j.created}
+		if !j.NoJob {
 			deployments[i].Job = g.show(j)
 		}
 	}

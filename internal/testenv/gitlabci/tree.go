@@ -116,7 +116,8 @@ func resolveReferences(root, node *yaml.Node) error {
 		}
 		target := root
 		for _, key := range child.Content {
-			if target = lookUp(target, key.Value); target == nil {
+			target = lookUp(target, key.Value)
+			if target == nil {
 				return fmt.Errorf("!reference to %s could not be found", key.Value)
 			}
 		}

@@ -114,7 +114,8 @@ func Arrange(stacks []Stack, mainBranch, stagingBranch string) Layout {
 			at := slices.IndexFunc(layout.Workspaces[start:], func(w Workspace) bool { return w.State == state })
 			if at < 0 {
 				w := Workspace{Name: t.name, Branch: branch, State: state}
-				if at = len(layout.Workspaces) - start; at > 0 {
+				at = len(layout.Workspaces) - start
+				if at > 0 {
 					w.Name += "-" + state
 				}
 				switch t.name {

@@ -103,11 +103,10 @@ func targets(into *[]Target) yamlnode.Reader {
 		if taken(t.Name) {
 			return v.Errorf("two redeploy targets are called %s", t.Name).Hintf("give each its own name")
 		}
-		for n := 1; t.Name == "" && t.Kind != ""; n++ {
-			if name := fmt.Sprint(t.Kind, "-", n); n == 1 && !taken(t.Kind) {
-				t.Name = t.Kind
-			} else if n > 1 && !taken(name) {
-				t.Name = name
+		if t.Name == "" {
+			t.Name = t.Kind
+			for n := 2; taken(t.Name); n++ {
+				t.Name = fmt.Sprint(t.Kind, "-", n)
 			}
 		}
 		*into = append(*into, t)

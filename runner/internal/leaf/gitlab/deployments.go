@@ -94,7 +94,8 @@ func (c *Client) LatestAttempt(ctx context.Context, project int, job PipelineJob
 		if err != nil {
 			return PipelineJob{}, err
 		}
-		if jobs = slices.DeleteFunc(jobs, func(j PipelineJob) bool { return j.Name != job.Name }); len(jobs) > 0 {
+		jobs = slices.DeleteFunc(jobs, func(j PipelineJob) bool { return j.Name != job.Name })
+		if len(jobs) > 0 {
 			return slices.MaxFunc(jobs, func(a, b PipelineJob) int { return a.ID - b.ID }), nil
 		}
 	}

@@ -104,7 +104,8 @@ func readMergeRequest(env map[string]string, project string) (*MergeRequest, err
 	kind := env["CI_MERGE_REQUEST_EVENT_TYPE"]
 	mr.Train = kind == "merge_train"
 	if kind == "merged_result" || mr.Train {
-		if mr.SourceCommit = env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"]; mr.SourceCommit == "" {
+		mr.SourceCommit = env["CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"]
+		if mr.SourceCommit == "" {
 			return nil, incomplete("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA")
 		}
 	}

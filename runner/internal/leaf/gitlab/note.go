@@ -87,7 +87,8 @@ func (t thread) upsert(ctx context.Context, stamp Stamp, body string) error {
 			return postErr
 		}
 		postErr = t.create(ctx, body)
-		if posted = postErr == nil; !posted {
+		posted = postErr == nil
+		if !posted {
 			if !errors.Is(postErr, errUnanswered) || sleep(ctx, firstBackoff<<attempt) != nil {
 				return postErr
 			}

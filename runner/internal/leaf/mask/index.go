@@ -49,7 +49,8 @@ func (x *index) add(s string) {
 			rest.label = b.label[shared:]
 			*b = branch{label: b.label[:shared], firsts: rest.label[:1], children: []*branch{&rest}}
 		}
-		if s = s[shared:]; s == "" {
+		s = s[shared:]
+		if s == "" {
 			b.ends = true
 			return
 		}
@@ -80,7 +81,8 @@ func (x *index) longest(text string) (found int) {
 	}
 	at := 0
 	for b := x.byStart[start(text)]; b != nil && strings.HasPrefix(text[at:], b.label); b = b.child(text[at:]) {
-		if at += len(b.label); b.ends {
+		at += len(b.label)
+		if b.ends {
 			found = at
 		}
 	}

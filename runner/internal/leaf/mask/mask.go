@@ -53,7 +53,8 @@ func (m *Masker) Add(secrets ...string) {
 			m.known.add(encoded)
 		}
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= minLine {
+			line = strings.TrimSpace(line)
+			if len(line) >= minLine {
 				m.known.add(line)
 			}
 		}
@@ -164,7 +165,8 @@ func (m *Masker) text(s string) string {
 func (m *Masker) Message(s string) string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if s = m.text(s); m.parts != nil {
+	s = m.text(s)
+	if m.parts != nil {
 		return m.parts.Message(s)
 	}
 	return s

@@ -92,7 +92,8 @@ func object(outputs map[string]tfstate.Output) (cty.Value, error) {
 		if err := errors.Join(err, value.UnmarshalJSON(data)); err != nil {
 			return cty.NilVal, fmt.Errorf("the output %s cannot be read", name) // the cause could quote it
 		}
-		if values[name] = value.Value; output.Sensitive {
+		values[name] = value.Value
+		if output.Sensitive {
 			values[name] = value.Mark(sensitiveMark{})
 		}
 	}

@@ -183,7 +183,8 @@ func object(items []element, group bool) cty.Value {
 	}
 	attrs := make(map[string]cty.Value, len(groups))
 	for key, values := range groups {
-		if attrs[key] = values[len(values)-1]; group {
+		attrs[key] = values[len(values)-1]
+		if group {
 			attrs[key] = cty.TupleVal(values)
 		}
 	}

@@ -101,7 +101,8 @@ func expandHome(name string) string {
 }
 
 func (f *footprint) readFrom(dir, name, where string) (file string, inside bool) {
-	if file, inside = f.follow(dir, name, where); inside && !f.reads[file] {
+	file, inside = f.follow(dir, name, where)
+	if inside && !f.reads[file] {
 		f.reads[file] = true
 		f.walk(file, true)
 	}
@@ -170,7 +171,8 @@ func (f *footprint) entries(dir string) []fs.DirEntry {
 	if err != nil {
 		f.checkAbsent(dir, err)
 	}
-	if f.visited += len(entries); f.visited > MaxInputFiles {
+	f.visited += len(entries)
+	if f.visited > MaxInputFiles {
 		f.unbound(f.home, "it reads too many files to compare")
 		return nil
 	}

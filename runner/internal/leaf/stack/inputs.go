@@ -62,7 +62,8 @@ func (s *Stack) Inputs(workspace, terraformWorkspace string) *Inputs {
 	for _, n := range f.files {
 		size += n.size
 	}
-	if in.oversized = size > MaxInputBytes; in.oversized {
+	in.oversized = size > MaxInputBytes
+	if in.oversized {
 		f.doubt(s.Path, "it reads files too large to compare")
 	}
 	in.Doubt, in.Unbounded = f.reason, f.unbounded

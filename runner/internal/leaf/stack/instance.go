@@ -90,8 +90,8 @@ func (in *instance) variable(b *block) cty.Value {
 	var given bool
 	if in.call == nil {
 		value, given = in.rootValue(b)
-	} else if _, given = in.call.arguments[b.label()]; given {
-		value = in.caller.argument(in.call, b.label())
+	} else if _, ok := in.call.arguments[b.label()]; ok {
+		value, given = in.caller.argument(in.call, b.label()), true
 	}
 	if nullable, _ := literal(b.arguments["nullable"].written); !given || nullable == "false" && value.IsNull() {
 		value = constant(b.arguments["default"].written)
@@ -198,7 +198,8 @@ func (s scope) repeat(b *block) (scopes []scope, keys []cty.Value, known bool) {
 		name = "count"
 		count, _ := text(s.argument(b, "count"))
 		n, err := strconv.Atoi(count)
-		if known = err == nil && n <= maxCount; !known {
+		known = err == nil && n <= maxCount
+		if !known {
 			all, n = []element{{cty.DynamicVal, cty.DynamicVal}}, 0
 		}
 		for i := range n {

@@ -119,14 +119,16 @@ func (v *survey) handAtApply(value cty.Value, at hcl.Range) {
 func (v *survey) write(name cty.Value, atApply bool, at hcl.Range) {
 	file, known := text(name)
 	r := v.tree.resolve(v.home, file)
-	if known = known && !r.outside; known {
+	known = known && !r.outside
+	if known {
 		v.outputs[r.end] = true
 	}
 	if !atApply {
 		return
 	}
 	// The provider reads the file back at every plan.
-	if v.written = append(v.written, name); known {
+	v.written = append(v.written, name)
+	if known {
 		v.managed = append(v.managed, r.end)
 	} else {
 		v.doubt(position(at), "tfrun cannot tell where it writes a file, or that is outside the repository")

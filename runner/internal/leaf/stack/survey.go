@@ -35,7 +35,8 @@ type survey struct {
 const maxSteps = 2_000_000
 
 func (v *survey) step(at hcl.Range) bool {
-	if v.steps++; v.steps == maxSteps {
+	v.steps++
+	if v.steps == maxSteps {
 		v.unbound(position(at), "the configuration is too large to follow")
 	}
 	return v.steps < maxSteps

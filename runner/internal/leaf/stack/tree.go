@@ -131,7 +131,8 @@ func (t *Tree) resolve(dir, name string) route {
 		} else if n, _ := t.node(next); n.isLink() {
 			r.via = append(r.via, next)
 			name = n.target + "/" + name
-			if hops++; hops < maxHops {
+			hops++
+			if hops < maxHops {
 				continue
 			}
 		}

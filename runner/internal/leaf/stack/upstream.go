@@ -92,7 +92,8 @@ func (s scope) readState(b *block) {
 	case kind == tfstate.GCS:
 		prefix, ok := setting("prefix", "")
 		bucket, _ := setting("bucket", "")
-		if state.GuessedBucket = bucket == "" || strings.Contains(bucket, anyWorkspace); state.GuessedBucket {
+		state.GuessedBucket = bucket == "" || strings.Contains(bucket, anyWorkspace)
+		if state.GuessedBucket {
 			bucket = ""
 		}
 		state.Backend, state.located = tfstate.Backend{Type: kind, Bucket: bucket, Prefix: tfstate.CleanPrefix(prefix)}, ok

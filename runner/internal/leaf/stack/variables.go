@@ -205,7 +205,8 @@ func (s *Stack) PinnedVersion(name string) (version, file string) {
 		if data, err := os.ReadFile(filepath.Join(s.root, file)); err == nil {
 			for line := range strings.Lines(strings.TrimPrefix(string(data), "\ufeff")) {
 				line, _, _ = strings.Cut(line, "#")
-				if line = strings.TrimSpace(line); line != "" {
+				line = strings.TrimSpace(line)
+				if line != "" {
 					return line, file
 				}
 			}

@@ -114,7 +114,8 @@ func applicationRef(name string) kube.Ref {
 func (w *world) wantSyncs(name string, want int) {
 	w.Helper()
 	var app struct{ Status struct{ History []struct{} } }
-	if w.k.Get(w, applicationRef(name), &app); len(app.Status.History) != want {
+	w.k.Get(w, applicationRef(name), &app)
+	if len(app.Status.History) != want {
 		w.Fatalf("%s was synced %d times, want %d", name, len(app.Status.History), want)
 	}
 }
@@ -263,7 +264,8 @@ func unanswered(w *world) {
 		var app struct {
 			Metadata struct{ Annotations map[string]string }
 		}
-		if w.k.Get(w, ref, &app); app.Metadata.Annotations["tfrun/reminded"] == "" {
+		w.k.Get(w, ref, &app)
+		if app.Metadata.Annotations["tfrun/reminded"] == "" {
 			return fmt.Errorf("no reminder among %v", app.Metadata.Annotations)
 		}
 		return nil

@@ -71,7 +71,8 @@ func (b Branch) followers(app *application) []int {
 		if _, path := locate(s.RepoURL); path != want || s.Chart != "" || revision != b.Name && (revision != "HEAD" || !b.Default) {
 			continue
 		}
-		if byPath = append(byPath, i); sameRepository(s.RepoURL, b.Repository) {
+		byPath = append(byPath, i)
+		if sameRepository(s.RepoURL, b.Repository) {
 			exact = append(exact, i)
 		}
 	}

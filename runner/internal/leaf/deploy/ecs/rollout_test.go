@@ -16,7 +16,8 @@ const updated = "update task_definition: web:1 -> web:2"
 // after takes the first step n times, and then the other.
 func after(n int, first, then func(*fakeService)) func(*fakeService) {
 	return func(s *fakeService) {
-		if n--; n >= 0 {
+		n--
+		if n >= 0 {
 			first(s)
 		} else {
 			then(s)
@@ -143,8 +144,10 @@ func TestReadsThatLagAreRiddenOut(t *testing.T) {
 	f := newStandIn(t)
 	looks := 0
 	f.refuse = func(string) string {
-		if f.failures = nil; len(f.writes) > 0 {
-			if looks++; looks < 4 {
+		f.failures = nil
+		if len(f.writes) > 0 {
+			looks++
+			if looks < 4 {
 				f.failures = map[string]string{"web": "MISSING"}
 			}
 		}

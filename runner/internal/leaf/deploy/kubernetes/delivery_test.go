@@ -235,7 +235,8 @@ func TestDeliveryKubernetes(t *testing.T) {
 		since := time.Now()
 		for round, outcome := range []deploy.Outcome{deploy.WouldRedeploy, deploy.Redeployed, deploy.UpToDate} {
 			for _, service := range services {
-				switch r := target.Redeploy(s.Context(), service, deploy.Order{Since: since, DryRun: round == 0}); service.Environment {
+				r := target.Redeploy(s.Context(), service, deploy.Order{Since: since, DryRun: round == 0})
+				switch service.Environment {
 				case "restart-b/deployment/deployment":
 					s.want(r, deploy.Failed, "mutable image tag")
 				case "restart-b/statefulset/statefulset":

@@ -66,7 +66,8 @@ func (r *run) follow(ctx context.Context, job gitlab.PipelineJob, live *gitlab.D
 		if err != nil {
 			return job, false, err
 		}
-		if job = latest; !queued(job) {
+		job = latest
+		if !queued(job) {
 			continue
 		}
 		now, err := r.look(ctx, job.ID)

@@ -178,7 +178,8 @@ func (o *object) pause() (text string, indefinite bool) {
 	steps, blueGreen := o.Spec.Strategy.Canary.Steps, o.Spec.Strategy.BlueGreen
 	for _, condition := range o.Status.PauseConditions {
 		duration := ""
-		switch i := o.Status.CurrentStepIndex; condition.Reason {
+		i := o.Status.CurrentStepIndex
+		switch condition.Reason {
 		case "CanaryPauseStep":
 			if i < len(steps) && steps[i].Pause != nil && string(steps[i].Pause.Duration) != "null" {
 				duration = strings.Trim(string(steps[i].Pause.Duration), `"`)

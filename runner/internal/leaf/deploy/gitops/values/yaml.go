@@ -190,7 +190,8 @@ func (f yamlFile) end(p place) int {
 		if n.Kind == yaml.MappingNode {
 			last.key = n.Content[len(n.Content)-2]
 		}
-		if at = f.end(last); isFlow(n) {
+		at = f.end(last)
+		if isFlow(n) {
 			return f.afterBracket(at)
 		}
 		return at
