@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path"
@@ -28,9 +27,9 @@ func (s *Session) Init(ctx context.Context, backendConfig []string, workspace st
 			return err
 		}
 	}
-	args := []string{"init", "-no-color", "-input=false"}
+	var args []tfexec.InitOption
 	for _, setting := range backendConfig {
-		args = append(args, "-backend-config="+setting)
+		args = append(args, tfexec.BackendConfig(setting))
 	}
 	if err := s.initProviders(ctx, args); err != nil {
 		return err
@@ -45,7 +44,7 @@ func (s *Session) ForgetBackend() error {
 }
 
 // initProviders runs init from the cache if it can, and else takes its turn to download.
-func (s *Session) initProviders(ctx context.Context, args []string) error {
+func (s *Session) initProviders(ctx context.Context, args []tfexec.InitOption) error {
 	lock, err := readLockFile(s.tf.WorkingDir())
 	if err != nil {
 		// The engine either understands the file, or says best what is wrong with it.
@@ -83,11 +82,19 @@ func (s *Session) initProviders(ctx context.Context, args []string) error {
 }
 
 // initApart is a plain init that shares nothing.
-func (s *Session) initApart(ctx context.Context, args []string) error {
+func (s *Session) initApart(ctx context.Context, args []tfexec.InitOption) error {
 	if err := os.MkdirAll(s.ownCache(), 0o700); err != nil {
 		return err
 	}
-	return s.exec(ctx, map[string]string{cacheDirVariable: s.ownCache()}, nil, args...)
+	return s.runInit(ctx, s.ownCache(), args)
+}
+
+// runInit runs the engine's init, which keeps what it downloads in pluginCacheDir.
+func (s *Session) runInit(ctx context.Context, pluginCacheDir string, options []tfexec.InitOption) error {
+	s.env[cacheDirVariable] = pluginCacheDir
+	defer delete(s.env, cacheDirVariable)
+	s.tf.SetStdout(nil) // an earlier plan leaves its stream there
+	return s.runWithoutEvents(ctx, func(ctx context.Context) error { return s.tf.Init(ctx, options...) })
 }
 
 // ownCache overrides any plugin_cache_dir in the user's CLI configuration.
@@ -102,7 +109,7 @@ func (s *Session) ownCache() string { return filepath.Join(s.dataDir, "downloads
 // empty stand-ins. The real packages are linked in afterwards. Every later
 // command checks the lock file against the configuration, and the packages
 // against the lock file.
-func (s *Session) initCached(ctx context.Context, args []string, lock lockFile) (done bool, picks []selection, err error) {
+func (s *Session) initCached(ctx context.Context, args []tfexec.InitOption, lock lockFile) (done bool, picks []selection, err error) {
 	held := s.held(lock.selections)
 	if len(held) < len(lock.selections) {
 		return false, nil, nil
@@ -111,8 +118,7 @@ func (s *Session) initCached(ctx context.Context, args []string, lock lockFile) 
 	if err := errors.Join(s.link(nil), writeStandIns(standIns, offers)); err != nil {
 		return false, nil, err
 	}
-	env := map[string]string{cacheDirVariable: s.ownCache(), "TF_REATTACH_PROVIDERS": passOver(held)}
-	if err := s.exec(ctx, env, nil, append(slices.Clip(args), "-plugin-dir="+standIns)...); err != nil {
+	if err := s.runInit(ctx, s.ownCache(), append(slices.Clip(args), tfexec.PluginDir(standIns), tfexec.Reattach(passOver(held)))); err != nil {
 		if aboutProviders(err) {
 			err = nil
 		}
@@ -143,7 +149,7 @@ func (s *Session) initCached(ctx context.Context, args []string, lock lockFile) 
 }
 
 // initDownloading runs an init that asks the registry, and fetches only what the cache lacks.
-func (s *Session) initDownloading(ctx context.Context, args []string, lock lockFile, picks []selection) error {
+func (s *Session) initDownloading(ctx context.Context, args []tfexec.InitOption, lock lockFile, picks []selection) error {
 	held := s.held(lock.selections)
 	start := slices.Clone(lock.selections)
 	for i, locked := range start {
@@ -158,7 +164,7 @@ func (s *Session) initDownloading(ctx context.Context, args []string, lock lockF
 			picks = s.latestOffers()
 		}
 		if held = s.held(picks); len(held) > 0 {
-			start, args = held, append(slices.Clip(args), "-upgrade")
+			start, args = held, append(slices.Clip(args), tfexec.Upgrade(true))
 		}
 	}
 
@@ -170,7 +176,7 @@ func (s *Session) initDownloading(ctx context.Context, args []string, lock lockF
 		return err
 	}
 	defer os.RemoveAll(staging)
-	if err := s.exec(ctx, map[string]string{cacheDirVariable: staging}, nil, args...); err != nil {
+	if err := s.runInit(ctx, staging, args); err != nil {
 		return err
 	}
 	after, err := readLockFile(s.tf.WorkingDir())
@@ -240,13 +246,12 @@ func writeStandIns(dir string, offers map[pkg]selection) error {
 
 // passOver describes providers as already running, which keeps init from
 // installing them. Init never connects to them.
-func passOver(selections []selection) string {
+func passOver(selections []selection) tfexec.ReattachInfo {
 	running := tfexec.ReattachInfo{}
 	for _, s := range selections {
 		running[s.Address] = tfexec.ReattachConfig{Protocol: "grpc", Addr: tfexec.ReattachConfigAddr{Network: "unix", String: os.DevNull}}
 	}
-	text, _ := json.Marshal(running) // strings and numbers cannot fail
-	return string(text)
+	return running
 }
 
 // aboutProviders tells a failure that a plain init may not share from one that

@@ -23,7 +23,7 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -66,3 +66,8 @@ func (s *Session) run(ctx context.Context, stream *stream, command func(context.
 		}
 	}
 }
+
+// runWithoutEvents runs a command that prints its diagnostics as text.
+func (s *Session) runWithoutEvents(ctx context.Context, command func(context.Context) error) error {
+	return failure(ctx, s.run(ctx, &stream{}, command), Output{})
+}

@@ -2,19 +2,12 @@ package terraform
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
-	"time"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 )
-
-// stopTimeout is how long an interrupted engine may take to save its state.
-// Killing it sooner would lose what it has created, and cloud calls are slow.
-const stopTimeout = time.Hour
 
 // A Session runs one unit, in a data directory of its own.
 type Session struct {
@@ -59,7 +52,15 @@ func NewSession(engine Engine, o Options) (*Session, error) {
 		return nil, err
 	}
 	env, err := setEnv(tf, o.Env, relative)
-	if err := errors.Join(err, os.MkdirAll(o.DataDir, 0o700), tf.SetWaitDelay(stopTimeout)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	// By default terraform-exec kills an interrupted engine after a minute, which
+	// would lose what it has created. Zero lets it take as long as it needs.
+	if err := tf.SetWaitDelay(0); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(o.DataDir, 0o700); err != nil {
 		return nil, err
 	}
 	return &Session{engine: engine, tf: tf, env: env, providers: o.Providers, dataDir: o.DataDir, varFile: o.VarFile, watch: o.Watch}, nil
@@ -86,23 +87,22 @@ type PlanMode struct {
 
 // Plan writes [Session.PlanFile], and tells whether the engine sees changes.
 func (s *Session) Plan(ctx context.Context, mode PlanMode) (changes bool, out Output, err error) {
-	args := []string{"plan", "-json", "-input=false", "-detailed-exitcode", "-out=" + s.PlanFile(), "-lock=" + strconv.FormatBool(!mode.NoLock)}
-	if mode.Destroy {
-		args = append(args, "-destroy")
-	}
+	options := []tfexec.PlanOption{tfexec.Out(s.PlanFile()), tfexec.Lock(!mode.NoLock), tfexec.Destroy(mode.Destroy)}
 	if s.varFile != "" {
-		args = append(args, "-var-file="+s.varFile)
+		options = append(options, tfexec.VarFile(s.varFile))
 	}
 	stream := &stream{watch: s.watch}
-	err = s.run(ctx, stream, s.command(nil, stream, args))
-	const withChanges = 2
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && exit.ExitCode() == withChanges {
-		changes, err = true, nil
-	}
-	if out = stream.output(); out.Interrupted && err == nil {
+	var sawChanges atomic.Bool // run can return while the engine is still going
+	err = s.run(ctx, stream, func(ctx context.Context) error {
+		changes, err := s.tf.PlanJSON(ctx, stream, options...)
+		sawChanges.Store(changes)
+		return err
+	})
+	out = stream.output()
+	if out.Interrupted && err == nil {
 		err = ErrInterrupted // the plan may be partial
 	}
-	return changes, out, failure(ctx, err, out)
+	return sawChanges.Load(), out, failure(ctx, err, out)
 }
 
 // Apply applies [Session.PlanFile].

@@ -13,13 +13,13 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
-func write(t *testing.T, dir, name, text string) string {
+func write(t testing.TB, dir, name, text string) string {
 	t.Helper()
 	check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
 	return filepath.Join(dir, name)
 }
 
-func realEngine(t *testing.T, name string) (Engine, map[string]string) {
+func realEngine(t testing.TB, name string) (Engine, map[string]string) {
 	env := map[string]string{"HOME": t.TempDir(), "PATH": testenv.Tool(t, "bin") + ":" + os.Getenv("PATH")}
 	for _, setting := range testenv.OfflineEnv(t) {
 		name, value, _ := strings.Cut(setting, "=")
@@ -30,7 +30,7 @@ func realEngine(t *testing.T, name string) (Engine, map[string]string) {
 	return engine, env
 }
 
-func newSession(t *testing.T, engine Engine, env map[string]string, p *Providers, config string) *Session {
+func newSession(t testing.TB, engine Engine, env map[string]string, p *Providers, config string) *Session {
 	dir := t.TempDir()
 	write(t, dir, "main.tf", config)
 	s, err := NewSession(engine, Options{Dir: dir, DataDir: t.TempDir(), Env: env, Providers: p, Watch: func(Event) {}})
@@ -38,7 +38,7 @@ func newSession(t *testing.T, engine Engine, env map[string]string, p *Providers
 	return s
 }
 
-func TestPlanningANewWorkspaceStartsThreeProcesses(t *testing.T) {
+func TestPlanningANewWorkspaceStartsEachCommandOnce(t *testing.T) {
 	engine, env := realEngine(t, terraformName)
 	env["GOGC"] = "50"
 	log := filepath.Join(t.TempDir(), "log")
@@ -50,7 +50,7 @@ func TestPlanningANewWorkspaceStartsThreeProcesses(t *testing.T) {
 	if !json.Valid(raw) || !strings.Contains(string(raw), `"after":"staging"`) {
 		t.Errorf("the plan is not of the workspace: %s", raw)
 	}
-	if ran, _ := os.ReadFile(log); string(ran) != "init 50\nplan 50\nshow 50\n" {
+	if ran, _ := os.ReadFile(log); string(ran) != "version 50\ninit 50\nplan 50\nshow 50\n" {
 		t.Errorf("ran %q", ran)
 	}
 
@@ -76,4 +76,11 @@ func TestUnfinishedChangesOfALargeApply(t *testing.T) {
 	if got, want := s.output().Unfinished, []string{"a.b[9]", "a.b[20009]", "a.b[40009]"}; !slices.Equal(got, want) {
 		t.Errorf("unfinished are %v, want %v", got, want)
 	}
+}
+
+func lockText(t testing.TB, s *Session) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(s.tf.WorkingDir(), lockFileName))
+	check(t, err)
+	return string(text)
 }

@@ -2,7 +2,10 @@ package terraform
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"os/exec"
+	"strings"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 )
@@ -24,7 +27,7 @@ func (s *Session) show(ctx context.Context, limit int64) ([]byte, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, err
 	}
-	if err := s.exec(ctx, nil, file, "show", "-json", "-no-color", s.PlanFile()); err != nil {
+	if err := s.runWithoutEvents(ctx, func(ctx context.Context) error { return s.showTo(ctx, file) }); err != nil {
 		return nil, err
 	}
 	info, err := file.Stat()
@@ -40,4 +43,23 @@ func (s *Session) show(ctx context.Context, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return raw, nil
+}
+
+// showTo starts the engine directly, because terraform-exec has no call that
+// only passes the JSON on. Its ShowPlanFile buffers all of it, whatever the
+// size, and decodes it into maps that tfrun has no use for.
+func (s *Session) showTo(ctx context.Context, file *os.File) error {
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, s.engine.Path, "show", "-json", "-no-color", s.PlanFile())
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.tf.WorkingDir(), file, &stderr
+	cmd.Env = []string{"TF_IN_AUTOMATION=1"}
+	for name, value := range s.env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.SysProcAttr = processAttributes()
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%w\n%s", err, &stderr)
+	}
+	return nil
 }
