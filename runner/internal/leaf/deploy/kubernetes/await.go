@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/internal/kube"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
@@ -21,10 +23,8 @@ const staleVerdict = 3 * time.Second
 // await waits for all workloads, or for the first that fails. If a Rollout
 // stops for a person, the result becomes Waiting.
 func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
-	waiting, stop := context.WithCancel(ctx)
-	defer stop()
+	running, waiting := errgroup.WithContext(ctx)
 	problems, rollouts := make([]error, len(workloads)), make([]rollout.Status, len(workloads))
-	var running sync.WaitGroup
 	var saying sync.Mutex
 	say := func(text string) {
 		saying.Lock()
@@ -32,7 +32,7 @@ func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 		r.say(text)
 	}
 	for i, ref := range workloads {
-		running.Go(func() {
+		running.Go(func() error {
 			var err error
 			if ref.Kind == "Rollout" {
 				rollouts[i], err = r.followRollout(waiting, ref, say)
@@ -41,13 +41,12 @@ func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 			}
 			if stoppedByAnother := waiting.Err() != nil && ctx.Err() == nil; err != nil && !stoppedByAnother {
 				problems[i] = err
-				stop()
 			}
+			return problems[i]
 		})
 	}
-	running.Wait()
-	if err := join(problems); err != nil {
-		return err
+	if running.Wait() != nil {
+		return join(problems) // several may have failed at once
 	}
 	var reasons, commands []string
 	for _, s := range rollouts {
