@@ -44,7 +44,9 @@ func TestPlanningANewWorkspaceStartsEachCommandOnce(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "log")
 	engine.Path = write(t, t.TempDir(), "terraform", fmt.Sprintf("#!/bin/sh\necho $1 $GOGC >>%q\nexec %q \"$@\"\n", log, engine.Path))
 	s := newSession(t, engine, env, NewProviders(t.TempDir()), `output "where" { value = terraform.workspace }`)
-	check(t, initAndPlan(t, s))
+	check(t, s.Init(t.Context(), nil, "staging", false))
+	_, _, err := s.Plan(t.Context(), PlanMode{})
+	check(t, err)
 	raw, err := s.Show(t.Context())
 	check(t, err)
 	if !json.Valid(raw) || !strings.Contains(string(raw), `"after":"staging"`) {
@@ -76,11 +78,4 @@ func TestUnfinishedChangesOfALargeApply(t *testing.T) {
 	if got, want := s.output().Unfinished, []string{"a.b[9]", "a.b[20009]", "a.b[40009]"}; !slices.Equal(got, want) {
 		t.Errorf("unfinished are %v, want %v", got, want)
 	}
-}
-
-func lockText(t testing.TB, s *Session) string {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(s.tf.WorkingDir(), lockFileName))
-	check(t, err)
-	return string(text)
 }

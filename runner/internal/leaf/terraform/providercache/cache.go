@@ -1,30 +1,35 @@
-package terraform
+// Package providercache lets the units of a run share their providers, so that
+// each is downloaded and unpacked once.
+//
+// Terraform's own TF_PLUGIN_CACHE_DIR cannot be shared by runs in parallel:
+// unless a lock file vouches for a cached provider, init unpacks over it while
+// another unit is running it. So no engine is told where this cache is. An
+// engine downloads into a folder of its own, and a package enters the cache
+// whole, by a rename. Units get links to the packages, which the engine checks
+// against the stack's lock file before it runs them.
+//
+// If anything fails, the unit gets a plain init that shares nothing. Every
+// error that a user sees is therefore the one that plain Terraform would give.
+//
+// BenchmarkProviderCache, in package terraform, measures what the cache saves.
+package providercache
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"gitlab.com/tfrun/tfrun/internal/fault"
+	"github.com/hashicorp/go-version"
+	"golang.org/x/mod/sumdb/dirhash"
 )
 
-// Providers is the provider cache that the sessions of a run share. It is safe
-// for concurrent use.
-//
-// No engine is told where the cache is, since Terraform unpacks over providers
-// that are running. An engine downloads into a folder of its own, and a package
-// enters the cache whole, by a rename. Sessions get links to the packages, which
-// the engine checks against the stack's lock file before it runs them.
-type Providers struct {
-	cacheDir string
+// A Cache holds the providers of one run. It is safe for concurrent use.
+type Cache struct {
+	dir string
 	// turn is held by the one init that may download.
 	turn chan struct{}
 
@@ -50,116 +55,135 @@ func (k pkg) in(root string) string { return filepath.Join(root, k.address, k.ve
 // A request is what a configuration asks of a provider.
 type request struct{ address, constraints string }
 
-// NewProviders keeps providers in cacheDir, which is laid out as a
+// New keeps providers in dir, which is laid out as a
 // TF_PLUGIN_CACHE_DIR and need not exist yet. Use it for one run only: it
 // remembers which versions are the newest.
-func NewProviders(cacheDir string) *Providers {
-	if absolute, err := filepath.Abs(cacheDir); err == nil {
-		cacheDir = absolute
+func New(dir string) *Cache {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
 	}
-	return &Providers{
-		cacheDir: cacheDir, turn: make(chan struct{}, 1),
+	return &Cache{
+		dir: dir, turn: make(chan struct{}, 1),
 		checksums: map[pkg]string{}, trusted: map[pkg]selection{},
 		archives: map[pkg][]string{}, newest: map[request]string{},
 	}
 }
 
-func (p *Providers) generation() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.downloads
+func (c *Cache) generation() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.downloads
 }
 
 // checksum reads a cached package once, however many sessions ask. The caller holds mu.
-func (p *Providers) checksum(k pkg) string {
-	if _, ok := p.checksums[k]; !ok {
-		p.checksums[k], _ = hashPackage(k.in(p.cacheDir)) // one that cannot be read is downloaded again
+func (c *Cache) checksum(k pkg) string {
+	if _, ok := c.checksums[k]; !ok {
+		c.checksums[k], _ = hashPackage(k.in(c.dir)) // one that cannot be read is downloaded again
 	}
-	return p.checksums[k]
+	return c.checksums[k]
 }
 
 // match tells whether the cache holds the package that s locks. If s knows it
 // only by its archive, as a lock file from another platform does, the result
 // has the hash that the engine would add after a download.
-func (p *Providers) match(k pkg, s selection) (selection, bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	sum := p.checksum(k)
+func (c *Cache) match(k pkg, s selection) (selection, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sum := c.checksum(k)
 	if sum == "" {
 		return s, false
 	}
 	if !slices.Contains(s.Hashes, sum) {
 		unlisted := func(hash string) bool { return !slices.Contains(s.Hashes, hash) }
-		if len(p.archives[k]) == 0 || slices.ContainsFunc(p.archives[k], unlisted) {
+		if len(c.archives[k]) == 0 || slices.ContainsFunc(c.archives[k], unlisted) {
 			return s, false
 		}
 		s.Hashes = slices.Sorted(slices.Values(append(slices.Clone(s.Hashes), sum)))
 	}
-	if _, ok := p.trusted[k]; !ok {
-		p.trusted[k] = s
+	if _, ok := c.trusted[k]; !ok {
+		c.trusted[k] = s
 	}
 	return s, true
 }
 
 // offers returns the trusted packages.
-func (p *Providers) offers() map[pkg]selection {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return maps.Clone(p.trusted)
+func (c *Cache) offers() map[pkg]selection {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.trusted)
+}
+
+// latestOffers returns the highest trusted version of each provider.
+func (c *Cache) latestOffers() []selection {
+	type offer struct {
+		selection
+		parsed *version.Version
+	}
+	latest := map[string]offer{}
+	for k, trusted := range c.offers() {
+		v, err := version.NewVersion(k.version)
+		if best, ok := latest[k.address]; err == nil && (!ok || v.GreaterThan(best.parsed)) {
+			latest[k.address] = offer{trusted, v}
+		}
+	}
+	var selections []selection
+	for _, best := range latest {
+		selections = append(selections, best.selection)
+	}
+	return selections
 }
 
 // isNewest tells whether an engine that asked the registry would have chosen s.
-func (p *Providers) isNewest(s selection) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.newest[request{s.Address, s.Constraints}] == s.Version
+func (c *Cache) isNewest(s selection) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.newest[request{s.Address, s.Constraints}] == s.Version
 }
 
-// learn takes in what an init did that could download: the packages in staging,
-// and the choices that turned one lock file into the other.
-func (p *Providers) learn(staging, platform string, before, after lockFile) error {
+// addDownloads caches the packages that an init left in staging, and notes the
+// choices that turned one lock file into the other.
+func (c *Cache) addDownloads(staging, platform string, before, after lockFile) error {
 	for _, s := range after.selections {
 		k := pkg{s.Address, s.Version, platform}
 		if _, err := os.Lstat(k.in(staging)); err == nil {
 			locked, _ := find(before.selections, s.Address)
-			if err := p.admit(staging, k, locked, s); err != nil {
+			if err := c.addPackage(staging, k, locked, s); err != nil {
 				return fmt.Errorf("caching %s %s: %w", s.Address, s.Version, err)
 			}
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.downloads++
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.downloads++
 	for _, s := range after.selections {
-		if !before.steers(s.Address) {
-			p.newest[request{s.Address, s.Constraints}] = s.Version
+		if !before.pins(s.Address) {
+			c.newest[request{s.Address, s.Constraints}] = s.Version
 		}
 	}
 	return nil
 }
 
-// admit moves a package that the engine has verified from staging to the cache.
-func (p *Providers) admit(staging string, k pkg, before, after selection) error {
+// addPackage moves a package that the engine has verified from staging to the cache.
+func (c *Cache) addPackage(staging string, k pkg, before, after selection) error {
 	sum, err := hashPackage(k.in(staging))
 	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.checksum(k) != sum {
-		if _, inUse := p.trusted[k]; inUse {
-			return fault.Errorf("the download differs from the package that another stack is using").
-				Hintf("make the stacks' lock files agree, and delete %s", k.in(p.cacheDir))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.checksum(k) != sum {
+		if _, inUse := c.trusted[k]; inUse {
+			return errors.New("the download differs from the package that another stack is using")
 		}
-		if err := moveIn(k.in(staging), k.in(p.cacheDir), sum); err != nil {
+		if err := moveIn(k.in(staging), k.in(c.dir), sum); err != nil {
 			return err
 		}
-		p.checksums[k] = sum
+		c.checksums[k] = sum
 	}
-	p.trusted[k] = after
+	c.trusted[k] = after
 	// Had the package's own hash been locked, the archive's might not have been checked.
 	if archives := after.archiveHashes(); len(archives) > 0 && !slices.Contains(before.Hashes, sum) {
-		p.archives[k] = archives
+		c.archives[k] = archives
 	}
 	return nil
 }
@@ -180,30 +204,10 @@ func moveIn(from, to, sum string) error {
 
 // hashPackage returns a folder's h1 hash, as lock files hold it.
 func hashPackage(dir string) (string, error) {
-	files := os.DirFS(dir)
-	var names []string
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			names = append(names, name)
-		}
-		return err
-	})
+	// A package from an unpacked mirror is a link, which HashDir would not follow.
+	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return "", err
 	}
-	slices.Sort(names)
-	all := sha256.New()
-	for _, name := range names {
-		file, err := files.Open(name)
-		if err != nil {
-			return "", err
-		}
-		one := sha256.New()
-		_, err = io.Copy(one, file)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return "", err
-		}
-		fmt.Fprintf(all, "%x  %s\n", one.Sum(nil), name)
-	}
-	return "h1:" + base64.StdEncoding.EncodeToString(all.Sum(nil)), nil
+	return dirhash.HashDir(dir, "", dirhash.Hash1)
 }

@@ -1,4 +1,4 @@
-package terraform
+package providercache
 
 import (
 	"bytes"
@@ -70,9 +70,9 @@ func find(selections []selection, address string) (selection, bool) {
 	return selections[i], true
 }
 
-// steers tells whether the file has a say in a provider's version. OpenTofu
+// pins tells whether the file decides a provider's version. OpenTofu
 // keeps the version that is locked for the same name on Terraform's registry.
-func (l lockFile) steers(address string) bool {
+func (l lockFile) pins(address string) bool {
 	_, name, _ := strings.Cut(address, "/")
 	return slices.ContainsFunc(l.selections, func(s selection) bool { return strings.HasSuffix(s.Address, "/"+name) })
 }
