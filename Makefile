@@ -1,4 +1,4 @@
-.PHONY: build demo test tools lint test-terraform test-go test-faults test-delivery test-release bench
+.PHONY: build demo test tools lint api-baseline test-terraform test-go test-faults test-delivery test-release bench
 
 TOOLS := $(CURDIR)/.tools/bin
 
@@ -12,12 +12,16 @@ demo: build ## Walk examples/quickstart through a feature branch, staging and ma
 test: lint test-terraform test-go ## Run every check
 
 tools: ## Put what the checks need in .tools/
-	@scripts/tools.sh terraform tofu golangci-lint tflint providers gitlab-ci-local conftest
+	@scripts/tools.sh terraform tofu golangci-lint tflint providers gitlab-ci-local conftest apidiff
 
 # The linter caches findings with their paths, so each checkout needs a cache of its own.
 lint: tools
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" "$(TOOLS)/golangci-lint" run
 	go vet -tags delivery ./...
+	scripts/check-api.sh
+
+api-baseline: ## Write the released Go API that `make lint` compares with; needs the git history
+	scripts/check-api.sh baseline
 
 test-terraform: tools
 	scripts/check-terraform.sh

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Makes the named tools available in .tools/, which git ignores.
 #
-#   scripts/tools.sh terraform tofu golangci-lint tflint providers goreleaser gitlab-ci-local conftest terragrunt
+#   scripts/tools.sh terraform tofu golangci-lint tflint providers goreleaser gitlab-ci-local conftest terragrunt apidiff
 #
 # Each comes from PATH if a suitable one is there, else from conda-forge
 # through micromamba, mamba or conda, else from its maker's own download.
+# apidiff is built by the go command.
 set -euo pipefail
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
@@ -12,6 +13,7 @@ export CHECKPOINT_DISABLE=1
 
 TERRAFORM=1.15.5 TOFU=1.11.5 GOLANGCI_LINT=2.12.2 TFLINT=0.62.1
 NODE=22 NODE_RELEASE=22.20.0 GITLAB_CI_LOCAL=4.75.1 GORELEASER=2.11.2 CONFTEST=0.68.0 TERRAGRUNT=1.0.6
+APIDIFF=v0.0.0-20261211212107-2c960c75c82f # of golang.org/x/exp
 PROVIDERS="google=7.33.0 random=3.9.0 archive=2.8.0 local=2.9.0"
 SERVERS="etcd:etcd=3.4 kubernetes-1.34:kubernetes-server=1.34 kubernetes-1.20:kubernetes-server=1.20
   argocd:argocd-cli=3.4 redis:redis-server=8 gitea:gitea=1.25 moto:moto=5.1"
@@ -158,11 +160,21 @@ gitlab_ci_local() {
   ln -sf "$home/node_modules/.bin/gitlab-ci-local" "$tools/bin/"
 }
 
+# apidiff reads the compiler's output, so it is built again for each version of Go.
+apidiff() {
+  local built
+  built=$(go version -m "$tools/bin/apidiff" 2>/dev/null) || true
+  [[ $built == *"$APIDIFF"* && $built == *": $(go env GOVERSION)"$'\n'* ]] && return
+  echo "Building apidiff $APIDIFF" >&2
+  GOBIN=$tools/bin go install "golang.org/x/exp/cmd/apidiff@$APIDIFF"
+}
+
 mkdir -p "$tools/bin" "$tools/packages"
 for tool in "$@"; do
   case $tool in
     providers) providers ;;
     servers) servers ;;
+    apidiff) apidiff ;;
     gitlab-ci-local) gitlab_ci_local ;;
     *) program "$tool" ;;
   esac
