@@ -61,18 +61,18 @@ func TestAgreesWithConftest(t *testing.T) {
 					want = append(want, fmt.Sprintln(r.Namespace, policy.Warn, f.Msg))
 				}
 			}
-			excused := 0
+			hasException := 0
 			for _, f := range evaluate(t, set, plan, policy.Review, defaults) {
 				if f.Level == policy.Off {
-					excused++
+					hasException++
 				} else if slices.Contains(set.Packages(), f.Rule) {
 					got = append(got, fmt.Sprintln(f.Rule, f.Level, f.Message))
 				}
 			}
 			slices.Sort(got)
 			slices.Sort(want)
-			if diff := cmp.Diff(want, got); diff != "" || len(got) < 6 || excused != 1 {
-				t.Errorf("%d findings and %d excused (-conftest +tfrun):\n%s", len(got), excused, diff)
+			if diff := cmp.Diff(want, got); diff != "" || len(got) < 6 || hasException != 1 {
+				t.Errorf("%d findings and %d excused (-conftest +tfrun):\n%s", len(got), hasException, diff)
 			}
 
 			verified := 0

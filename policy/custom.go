@@ -115,11 +115,11 @@ func (e evaluation) findings(ctx context.Context, c check) ([]Finding, error) {
 	if strings.HasPrefix(c.name, "warn") {
 		base.Level = Warn
 	}
-	excused, err := e.excused(ctx, c)
+	hasException, err := e.hasException(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if excused {
+	if hasException {
 		base.Level, base.Reason = Off, "excused by an exception rule in package "+c.pkg
 	}
 
@@ -141,9 +141,9 @@ func (e evaluation) findings(ctx context.Context, c check) ([]Finding, error) {
 	return findings, nil
 }
 
-// excused follows conftest: exception is a set of lists of names, in which
+// hasException follows conftest: exception is a set of lists of names, in which
 // "x" stands for deny_x, violation_x and warn_x, and "" for the bare forms.
-func (e evaluation) excused(ctx context.Context, c check) (bool, error) {
+func (e evaluation) hasException(ctx context.Context, c check) (bool, error) {
 	value, _, err := e.value(ctx, c, "exception")
 	_, suffix, _ := strings.Cut(c.name, "_")
 	lists, _ := value.([]any)

@@ -62,8 +62,8 @@ PLATFORMS
 say "Run the snapshot"
 cd "$scratch"
 native=$scratch/$(go env GOHOSTOS)_$(go env GOHOSTARCH)
-said=$("$native/tfrun" version)
-[[ $said == "tfrun v${release#tfrun_} "* ]] || fail "the binary in $release calls itself '$said'"
+output=$("$native/tfrun" version)
+[[ $output == "tfrun v${release#tfrun_} "* ]] || fail "the binary in $release calls itself '$output'"
 demo "$native"
 
 say "Install from a git URL"

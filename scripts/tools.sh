@@ -32,17 +32,17 @@ at_least() {
 
 # suitable TOOL PROGRAM
 suitable() {
-  local said
-  said=$("$2" --version 2>/dev/null) || return 1
+  local output
+  output=$("$2" --version 2>/dev/null) || return 1
   case $1 in
-    terraform | tofu) at_least 1.11.0 "$said" ;; # the tests use ephemeral variables
-    tflint) at_least 0.58.0 "$said" ;;
-    node) at_least 22.0.0 "$said" ;;
-    rsync) at_least 3.0.0 "$said" ;;
+    terraform | tofu) at_least 1.11.0 "$output" ;; # the tests use ephemeral variables
+    tflint) at_least 0.58.0 "$output" ;;
+    node) at_least 22.0.0 "$output" ;;
+    rsync) at_least 3.0.0 "$output" ;;
     goreleaser) ;;
-    terragrunt) [[ $said == *" latest" ]] || at_least 1.0.0 "$said" ;; # conda-forge's build has no number
-    conftest) at_least 1.0.0 "${said#*OPA}" ;; # its own version can read "dev"
-    golangci-lint) [[ $said != *"version 1."* && $said != *"version v1."* ]] && at_least 1.26.0 "${said#*built with}" ;;
+    terragrunt) [[ $output == *" latest" ]] || at_least 1.0.0 "$output" ;; # conda-forge's build has no number
+    conftest) at_least 1.0.0 "${output#*OPA}" ;; # its own version can read "dev"
+    golangci-lint) [[ $output != *"version 1."* && $output != *"version v1."* ]] && at_least 1.26.0 "${output#*built with}" ;;
   esac
 }
 

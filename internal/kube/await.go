@@ -17,7 +17,7 @@ const (
 // Await calls check until nothing is pending or it fails, and passes each new
 // pending text to say, unless that is nil. [Transient] errors are ridden out.
 // If ctx ends first, the error says what was pending.
-func Await(ctx context.Context, say func(string), check func() (pending string, err error)) error {
+func Await(ctx context.Context, progress func(string), check func() (pending string, err error)) error {
 	last, answered := "", time.Now()
 	var outage error
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
@@ -26,8 +26,8 @@ func Await(ctx context.Context, say func(string), check func() (pending string, 
 		case err == nil && pending == "":
 			return nil
 		case err == nil:
-			if say != nil && pending != last {
-				say(pending)
+			if progress != nil && pending != last {
+				progress(pending)
 			}
 			last, answered, outage = pending, time.Now(), nil
 		case ctx.Err() != nil:

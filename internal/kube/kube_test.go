@@ -122,9 +122,9 @@ func TestRequests(t *testing.T) {
 func TestAwaitRidesOutErrorsAndSaysWhatWasPending(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	var said []string
+	var messages []string
 	calls := 0
-	err := Await(ctx, func(s string) { said = append(said, s) }, func() (string, error) {
+	err := Await(ctx, func(s string) { messages = append(messages, s) }, func() (string, error) {
 		calls++
 		switch calls {
 		case 2:
@@ -134,7 +134,7 @@ func TestAwaitRidesOutErrorsAndSaysWhatWasPending(t *testing.T) {
 		}
 		return "1 of 2 Pods", nil
 	})
-	if fmt.Sprint(err) != "interrupted while waiting: 1 of 2 Pods" || calls != 3 || len(said) != 1 {
-		t.Errorf("%v after %d calls, having said %q", err, calls, said)
+	if fmt.Sprint(err) != "interrupted while waiting: 1 of 2 Pods" || calls != 3 || len(messages) != 1 {
+		t.Errorf("%v after %d calls, having said %q", err, calls, messages)
 	}
 }

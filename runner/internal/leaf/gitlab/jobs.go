@@ -46,12 +46,12 @@ func (c *Client) job(ctx context.Context, project string, id int64) (ownJob, err
 // JobUser asks GitLab who started the current job, since a job variable can
 // replace GITLAB_USER_LOGIN. It returns "" if GitLab does not say.
 func JobUser(ctx context.Context, env map[string]string) string {
-	const tokenName, patience = "CI_JOB_TOKEN", 10 * time.Second
+	const tokenName, tokenTimeout = "CI_JOB_TOKEN", 10 * time.Second
 	client, err := newClient(env["CI_API_V4_URL"], tokenName, env, api.NewJobClient)
 	if err != nil || env[tokenName] == "" {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
 	job, _ := get[ownJob](ctx, client, "job", nil) // a name is no reason to stop an apply
 	return job.User.Name

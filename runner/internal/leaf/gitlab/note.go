@@ -82,7 +82,7 @@ func (t thread) upsert(ctx context.Context, stamp Stamp, body string) error {
 		case err != nil:
 			return err
 		case len(notes) > 0:
-			return t.settle(ctx, notes, stamp, body)
+			return t.keepOneNote(ctx, notes, stamp, body)
 		case posted || attempt == maxAttempts:
 			return postErr
 		}
@@ -125,9 +125,9 @@ func (t thread) create(ctx context.Context, body string) error {
 	})
 }
 
-// settle leaves one note, the oldest, holding the newest of the texts. Jobs
+// keepOneNote leaves one note, the oldest, holding the newest of the texts. Jobs
 // that race all reach the same choice.
-func (t thread) settle(ctx context.Context, notes []*api.Note, stamp Stamp, body string) error {
+func (t thread) keepOneNote(ctx context.Context, notes []*api.Note, stamp Stamp, body string) error {
 	var outcome error
 	for _, note := range notes {
 		if other := readStamp(note.Body); !stamp.replaces(other) {

@@ -27,8 +27,8 @@ type Account struct {
 	Email    string
 }
 
-// outranking are the settings that Terraform would prefer to ours, or add to them.
-var outranking = []string{
+// conflictingVariables are the settings that Terraform would prefer to ours, or add to them.
+var conflictingVariables = []string{
 	"GOOGLE_OAUTH_ACCESS_TOKEN", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON",
 	"GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT",
 }
@@ -82,7 +82,7 @@ func (a Account) Env(env map[string]string, dir string) (map[string]string, erro
 	}
 
 	env = maps.Clone(env)
-	for _, name := range outranking {
+	for _, name := range conflictingVariables {
 		delete(env, name)
 	}
 	env["GOOGLE_CREDENTIALS"], env["GOOGLE_APPLICATION_CREDENTIALS"] = file, file

@@ -12,8 +12,8 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
 )
 
-// landmarks are shown even when unchanged, since they say which thing changes.
-var landmarks = []string{"id", "name", "project"}
+// identifyingAttributes are shown even when unchanged, since they say which thing changes.
+var identifyingAttributes = []string{"id", "name", "project"}
 
 // A differ collects the lines of one diff.
 type differ struct {
@@ -119,7 +119,7 @@ func (d *differ) attributes(depth int, before, after *node) {
 			// Providers give every unused block as an empty list.
 		case b == nil || a == nil || !same(b, a):
 			d.values(depth, either.label, b, a)
-		case slices.Contains(landmarks, name) && either.closing == "":
+		case slices.Contains(identifyingAttributes, name) && either.closing == "":
 			d.whole(' ', depth, either.label, either)
 		default:
 			unchanged++

@@ -145,7 +145,7 @@ func Compare(was, now *Outline, maskAddress func(string) string) []Difference {
 			differences = append(differences, d)
 			continue
 		}
-		if attributes := slices.Concat(a.disputed(b), b.disputed(a)); len(attributes) > 0 {
+		if attributes := slices.Concat(a.differingAttributes(b), b.differingAttributes(a)); len(attributes) > 0 {
 			// An output's keys are the user's, and may be secret. A resource's come from its schema.
 			if !strings.HasPrefix(address, "output.") {
 				slices.Sort(attributes)
@@ -157,8 +157,8 @@ func Compare(was, now *Outline, maskAddress func(string) string) []Difference {
 	return differences
 }
 
-// disputed names the attributes that o changes, and other does not change alike.
-func (o OutlinedChange) disputed(other OutlinedChange) (attributes []string) {
+// differingAttributes names the attributes that o changes, and other does not change alike.
+func (o OutlinedChange) differingAttributes(other OutlinedChange) (attributes []string) {
 	for path, digest := range o.Values {
 		if other.Values[path] != digest && !other.hides(path) {
 			attribute, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")

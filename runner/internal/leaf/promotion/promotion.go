@@ -19,8 +19,8 @@ import (
 // what it squashed, so the source's newest commits are tried in turn.
 const maxMerges = 200
 
-// maxMending bounds the search for the promotion beneath commits that mend it.
-const maxMending = 5
+// maxFixUps bounds the search for the promotion beneath commits that fix it.
+const maxFixUps = 5
 
 // A Question asks where a commit came from.
 type Question struct {
@@ -47,7 +47,7 @@ type StrayError struct {
 
 func (e *StrayError) Error() string { return fmt.Sprintf("commit %.8s is not a promotion", e.Commit) }
 
-type tracer struct {
+type checker struct {
 	Question
 	repo *git.Scratch
 	// trees holds the tree of each commit that the source branch has been at.
@@ -57,7 +57,7 @@ type tracer struct {
 // Trace returns the source commit that q.Commit promotes, or "" if it has the
 // files of q.Accepted. Otherwise it gives a [*StrayError].
 func Trace(ctx context.Context, repo *git.Scratch, q Question) (promoted string, err error) {
-	t := tracer{q, repo, map[string]string{}}
+	t := checker{q, repo, map[string]string{}}
 	for _, tip := range q.SourceTips {
 		line, err := repo.Line(ctx, tip)
 		if err != nil {
@@ -89,7 +89,7 @@ func Trace(ctx context.Context, repo *git.Scratch, q Question) (promoted string,
 			changing = append(changing, c)
 		}
 	}
-	for i, c := range changing[:min(len(changing), maxMending)] {
+	for i, c := range changing[:min(len(changing), maxFixUps)] {
 		if promoted, err = t.sourceOf(ctx, c, q.Promoted); err != nil {
 			return "", err
 		} else if promoted == "" {
@@ -111,8 +111,8 @@ func Trace(ctx context.Context, repo *git.Scratch, q Question) (promoted string,
 }
 
 // checkEarlier stops a promotion from carrying an earlier stray commit in. One
-// whose files now match the source, or the settled commit, has been mended.
-func (t tracer) checkEarlier(ctx context.Context, earlier []git.Commit, promoted, settled string) error {
+// whose files now match the source, or the settled commit, has been fixed.
+func (t checker) checkEarlier(ctx context.Context, earlier []git.Commit, promoted, settled string) error {
 	suspect, err := t.repo.Changed(ctx, promoted, t.Commit)
 	if err == nil && settled != "" {
 		suspect, err = t.among(ctx, suspect, settled, t.Commit)
@@ -141,7 +141,7 @@ func (t tracer) checkEarlier(ctx context.Context, earlier []git.Commit, promoted
 }
 
 // among returns those of paths that differ between a and b.
-func (t tracer) among(ctx context.Context, paths []string, a, b string) ([]string, error) {
+func (t checker) among(ctx context.Context, paths []string, a, b string) ([]string, error) {
 	changed, err := t.repo.Changed(ctx, a, b)
 	slices.Sort(changed)
 	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -151,7 +151,7 @@ func (t tracer) among(ctx context.Context, paths []string, a, b string) ([]strin
 }
 
 // sourceOf returns the source commit that c promotes, or "". It is newer than after.
-func (t tracer) sourceOf(ctx context.Context, c git.Commit, after string) (string, error) {
+func (t checker) sourceOf(ctx context.Context, c git.Commit, after string) (string, error) {
 	if len(c.Parents) == 0 {
 		return "", nil
 	}
@@ -182,7 +182,7 @@ func (t tracer) sourceOf(ctx context.Context, c git.Commit, after string) (strin
 }
 
 // checkMerge accepts a conflict that was settled by taking the source's file.
-func (t tracer) checkMerge(ctx context.Context, c git.Commit) (string, error) {
+func (t checker) checkMerge(ctx context.Context, c git.Commit) (string, error) {
 	source := c.Parents[1]
 	if t.trees[source] == c.Tree {
 		return source, nil

@@ -119,8 +119,8 @@ func TestLimitsAreRefusedWithARemedy(t *testing.T) {
 			t.Errorf("got %v, want %q with a hint", err, want)
 		}
 	}
-	if doubt := (repo{stack: "1"}).inputs(t, root).Doubt; doubt != "" {
-		t.Errorf("at the limit: %s", doubt)
+	if markUncertain := (repo{stack: "1"}).inputs(t, root).Doubt; markUncertain != "" {
+		t.Errorf("at the limit: %s", markUncertain)
 	}
 }
 

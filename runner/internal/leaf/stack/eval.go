@@ -112,7 +112,7 @@ func (s scope) eval(expr hclsyntax.Expression) cty.Value {
 	case *hclsyntax.FunctionCallExpr:
 		return s.call(e)
 	}
-	s.unbound(position(expr.Range()), "tfrun cannot follow this expression")
+	s.markUnbounded(position(expr.Range()), "tfrun cannot follow this expression")
 	return cty.DynamicVal
 }
 

@@ -25,8 +25,8 @@ type footprint struct {
 	// folders are the modules'. They are covered but for what is [footprint.foreign].
 	folders map[string]bool
 	globs   map[glob]bool
-	// ways lead to an input, so a symlink or submodule there would replace it.
-	ways    map[string]bool
+	// parents lead to an input, so a symlink or submodule there would replace it.
+	parents map[string]bool
 	outputs map[string]bool
 	// pending are the folders still to walk, once the outputs are known.
 	pending []string
@@ -46,19 +46,19 @@ func newFootprint(t *Tree, stackPath, varFile string) *footprint {
 	return &footprint{
 		tree: t, home: home, envDir: t.folder(home, path.Dir(varFile)), varFile: path.Base(varFile),
 		reads: map[string]bool{}, folders: map[string]bool{}, globs: map[glob]bool{},
-		ways: map[string]bool{}, outputs: map[string]bool{}, files: map[string]node{},
+		parents: map[string]bool{}, outputs: map[string]bool{}, files: map[string]node{},
 	}
 }
 
-// doubt keeps the first reason why equal digests prove nothing.
-func (f *footprint) doubt(where, why string) {
+// markUncertain keeps the first reason why equal digests prove nothing.
+func (f *footprint) markUncertain(where, why string) {
 	if f.reason == "" {
 		f.reason = where + ": " + why
 	}
 }
 
-// unbound is a doubt about which files are read. It outranks the others.
-func (f *footprint) unbound(where, why string) {
+// markUnbounded notes that it is unclear which files are read. That reason replaces any other.
+func (f *footprint) markUnbounded(where, why string) {
 	if !f.unbounded {
 		f.reason, f.unbounded = where+": "+why, true
 	}
@@ -68,22 +68,22 @@ func (f *footprint) unbound(where, why string) {
 func (f *footprint) follow(dir, name, where string) (end string, inside bool) {
 	r := f.tree.resolve(dir, name)
 	for _, step := range r.via {
-		f.addWay(step)
+		f.addParents(step)
 		if n, _ := f.tree.node(step); n.isLink() {
 			f.files[step] = n
 		}
 	}
 	if r.outside {
-		f.doubt(where, "a path or symlink leads out of the repository")
+		f.markUncertain(where, "a path or symlink leads out of the repository")
 		return "", false
 	}
-	f.addWay(r.end)
+	f.addParents(r.end)
 	return r.end, true
 }
 
-func (f *footprint) addWay(name string) {
-	for ; !f.ways[name]; name = path.Dir(name) {
-		f.ways[name] = true
+func (f *footprint) addParents(name string) {
+	for ; !f.parents[name]; name = path.Dir(name) {
+		f.parents[name] = true
 	}
 }
 
@@ -152,7 +152,7 @@ func (f *footprint) walk(name string, all bool) {
 	case n.mode.IsRegular():
 		f.files[name] = n
 	default:
-		f.doubt(name, "it is not a regular file")
+		f.markUncertain(name, "it is not a regular file")
 	}
 }
 
@@ -163,7 +163,7 @@ func (f *footprint) checkAbsent(name string, err error) {
 			return
 		}
 	}
-	f.unbound(path.Dir(name), "something in it cannot be read")
+	f.markUnbounded(path.Dir(name), "something in it cannot be read")
 }
 
 func (f *footprint) entries(dir string) []fs.DirEntry {
@@ -173,7 +173,7 @@ func (f *footprint) entries(dir string) []fs.DirEntry {
 	}
 	f.visited += len(entries)
 	if f.visited > MaxInputFiles {
-		f.unbound(f.home, "it reads too many files to compare")
+		f.markUnbounded(f.home, "it reads too many files to compare")
 		return nil
 	}
 	return entries
@@ -262,7 +262,7 @@ func contains(dir, name string) bool {
 
 func (f *footprint) covers(name string) bool {
 	others := f.isOthersVarFile(name)
-	if f.ways[name] || f.unbounded && !others {
+	if f.parents[name] || f.unbounded && !others {
 		return true
 	}
 	for g := range f.globs {

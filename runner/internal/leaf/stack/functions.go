@@ -57,7 +57,7 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 	}
 	switch name {
 	case "timestamp", "plantimestamp", "uuid", "bcrypt":
-		s.doubt(position(at), name+"() gives another value each time")
+		s.markUncertain(position(at), name+"() gives another value each time")
 	case "file":
 		if file, ok := s.readFile(arg(0), at); ok {
 			if contents, ok := s.tree.text(file); ok && utf8.ValidString(contents) {
@@ -76,7 +76,7 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 		if ok && !diags.HasErrors() {
 			return s.render(template, arg(1), at)
 		}
-		s.unbound(position(at), "the template is computed")
+		s.markUnbounded(position(at), "the template is computed")
 	case "abspath":
 		s.namesCheckout = true
 		if file, ok := text(arg(0)); ok && !path.IsAbs(file) {
@@ -87,7 +87,7 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 		return arg(0)
 	default:
 		if strings.HasPrefix(name, "provider::") {
-			s.hand("", cty.TupleVal(args), at)
+			s.notePaths("", cty.TupleVal(args), at)
 		}
 		return compute(name, args)
 	}
@@ -207,7 +207,7 @@ func (s scope) templateFile(name, vars cty.Value, at hcl.Range) cty.Value {
 		return expr, nil
 	})
 	if !ok || err != nil {
-		s.unbound(position(at), "the template is too large, or does not parse")
+		s.markUnbounded(position(at), "the template is too large, or does not parse")
 		return cty.DynamicVal
 	}
 	return s.render(template, vars, at)
@@ -218,7 +218,7 @@ const maxTemplateDepth = 16
 
 func (s scope) render(template hclsyntax.Expression, vars cty.Value, at hcl.Range) cty.Value {
 	if s.templates == maxTemplateDepth {
-		s.unbound(position(at), "templates are nested too deeply")
+		s.markUnbounded(position(at), "templates are nested too deeply")
 		return cty.DynamicVal
 	}
 	inner := scope{instance: s.instance, templates: s.templates + 1}

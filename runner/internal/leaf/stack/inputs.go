@@ -64,7 +64,7 @@ func (s *Stack) Inputs(workspace, terraformWorkspace string) *Inputs {
 	}
 	in.oversized = size > MaxInputBytes
 	if in.oversized {
-		f.doubt(s.Path, "it reads files too large to compare")
+		f.markUncertain(s.Path, "it reads files too large to compare")
 	}
 	in.Doubt, in.Unbounded = f.reason, f.unbounded
 	return in
@@ -114,7 +114,7 @@ func constant(expr hcl.Expression) cty.Value {
 // repository root, could change the unit's plan. It need not exist.
 func (in *Inputs) Covers(name string) bool {
 	name = path.Clean(name)
-	return !path.IsAbs(name) && !climbs(name) && in.footprint.covers(name)
+	return !path.IsAbs(name) && !hasDotDot(name) && in.footprint.covers(name)
 }
 
 // Digest hashes the names, contents, executable bits and symlink targets of

@@ -79,7 +79,7 @@ var coverage = map[string]struct {
 	repo
 	// Editing or adding each of read must show, and each of others must not.
 	// Ways are covered because inputs lie beyond them.
-	read, others, ways string
+	read, others, parents string
 }{
 	"own folder": {
 		repo{main: "#", files: "-- s/app/tests/helper/main.tf --\n-- s/other/main.tf --\n"},
@@ -303,7 +303,7 @@ func TestCoversAndDigestAgreeOnWhatIsRead(t *testing.T) {
 			if before.Doubt != "" {
 				t.Fatalf("doubt: %s", before.Doubt)
 			}
-			for _, way := range strings.Fields(c.ways) {
+			for _, way := range strings.Fields(c.parents) {
 				if !before.Covers(way) {
 					t.Errorf("%s is not covered", way)
 				}

@@ -158,7 +158,7 @@ func (in *instance) expand(call *block) *expansion {
 	dir := in.tree.folder(in.dir, source)
 	m, err := in.tree.module(dir)
 	if err != nil || in.depth == MaxModuleDepth || in.isWithin(dir) {
-		in.unbound(position(call.at), "the module calls itself, or is nested too deeply")
+		in.markUnbounded(position(call.at), "the module calls itself, or is nested too deeply")
 		return e
 	}
 	in.addModule(in.dir, source, position(call.at))

@@ -24,7 +24,7 @@ func (v *survey) readFile(name cty.Value, at hcl.Range) (file string, ok bool) {
 	case name.HasMark(fromWriter):
 		v.readsOutputs = position(at)
 	case !name.HasMark(fromArchive):
-		v.unbound(position(at), computedPath)
+		v.markUnbounded(position(at), computedPath)
 	}
 	return "", false
 }
@@ -35,12 +35,12 @@ func (v *survey) fileset(dir, pattern cty.Value, at hcl.Range) cty.Value {
 	from, dirKnown := text(dir)
 	glob, globKnown := text(pattern)
 	if !dirKnown || !globKnown {
-		v.unbound(position(at), computedPath)
+		v.markUnbounded(position(at), computedPath)
 		return cty.DynamicVal
 	}
 	base, glob := doublestar.SplitPattern(path.Join(from, glob))
 	if strings.Contains(glob, "..") {
-		v.unbound(position(at), computedPath) // such as {a,../b}/*
+		v.markUnbounded(position(at), computedPath) // such as {a,../b}/*
 	}
 	matches, complete := v.addGlob(base, glob, position(at))
 	if !complete {
@@ -63,16 +63,16 @@ func (v *survey) fileset(dir, pattern cty.Value, at hcl.Range) cty.Value {
 // fileArguments are taken for paths whatever their values look like.
 var fileArguments = []string{"source_dir", "source_file", "source_path", "filename", "chart", "dockerfile"}
 
-// hand notes the paths in a value that a provider or a remote module is given.
+// notePaths notes the paths in a value that a provider or a remote module is given.
 // Having no schema, it goes by where each string came from and how it looks.
-func (v *survey) hand(argument string, value cty.Value, at hcl.Range) {
+func (v *survey) notePaths(argument string, value cty.Value, at hcl.Range) {
 	// An unknown source is most often a disk, an image or an address.
 	isPath := value.HasMark(fromPath) || slices.Contains(fileArguments, argument) || argument == "source" && value.IsKnown()
 	switch {
 	case !value.IsKnown():
 		mayBeText := value.Type() == cty.String || value.Type() == cty.DynamicPseudoType
 		if isPath && mayBeText && !value.HasMark(fromArchive) && !value.HasMark(fromWriter) {
-			v.unbound(position(at), computedPath)
+			v.markUnbounded(position(at), computedPath)
 		}
 	case value.IsNull():
 	case value.Type() == cty.String:
@@ -90,7 +90,7 @@ func (v *survey) hand(argument string, value cty.Value, at hcl.Range) {
 			if isMapping(value) {
 				argument, _ = text(item.key)
 			}
-			v.hand(argument, item.value, at)
+			v.notePaths(argument, item.value, at)
 		}
 	}
 }
@@ -102,10 +102,10 @@ func suggestsPath(argument string) bool {
 	return slices.Contains([]string{"path", "dir", "directory", "folder", "file", "context"}, last)
 }
 
-// handAtApply notes the files that a provisioner is plainly given. They cannot
+// noteProvisionerPaths notes the files that a provisioner is plainly given. They cannot
 // change the plan, so what is unclear is no doubt, and a working directory
 // around the stack is no reason to cover all that it holds.
-func (v *survey) handAtApply(value cty.Value, at hcl.Range) {
+func (v *survey) noteProvisionerPaths(value cty.Value, at hcl.Range) {
 	name, _ := text(value)
 	if !looksLikePath(name) && (!value.HasMark(fromPath) || !couldBePath(name)) {
 		return
@@ -131,7 +131,7 @@ func (v *survey) write(name cty.Value, atApply bool, at hcl.Range) {
 	if known {
 		v.managed = append(v.managed, r.end)
 	} else {
-		v.doubt(position(at), "tfrun cannot tell where it writes a file, or that is outside the repository")
+		v.markUncertain(position(at), "tfrun cannot tell where it writes a file, or that is outside the repository")
 	}
 }
 
@@ -144,7 +144,7 @@ func (v *survey) readWritten() {
 		if file, ok := text(name); ok {
 			v.addRead(file, v.readsOutputs)
 		} else {
-			v.unbound(v.readsOutputs, computedPath)
+			v.markUnbounded(v.readsOutputs, computedPath)
 		}
 	}
 }

@@ -22,15 +22,15 @@ func (s scope) checkPinned(call *block) {
 	version, _ := literal(call.arguments["version"].written)
 	switch where := position(call.at); {
 	case !ok:
-		s.unbound(where, "the module's source is computed")
+		s.markUnbounded(where, "the module's source is computed")
 	case gitSource.MatchString(source):
 		_, query, _ := strings.Cut(source, "?")
 		if values, _ := url.ParseQuery(query); !fixedRef.MatchString(values.Get("ref")) {
-			s.doubt(where, "the module's ref is neither a full commit hash nor a version tag")
+			s.markUncertain(where, "the module's ref is neither a full commit hash nor a version tag")
 		}
 	case !registrySource.MatchString(source):
-		s.doubt(where, "the module's source cannot be pinned")
+		s.markUncertain(where, "the module's source cannot be pinned")
 	case !exactVersion.MatchString(version):
-		s.doubt(where, "the module has no exact version")
+		s.markUncertain(where, "the module has no exact version")
 	}
 }

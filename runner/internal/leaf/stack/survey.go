@@ -37,7 +37,7 @@ const maxSteps = 2_000_000
 func (v *survey) step(at hcl.Range) bool {
 	v.steps++
 	if v.steps == maxSteps {
-		v.unbound(position(at), "the configuration is too large to follow")
+		v.markUnbounded(position(at), "the configuration is too large to follow")
 	}
 	return v.steps < maxSteps
 }
@@ -105,11 +105,11 @@ func (s scope) visitBlock(b *block) {
 func (s scope) checkRepeatable(b *block) {
 	switch {
 	case b.is("data", "external"), b.is("data", "local_command"), b.is("data", "shell_script"):
-		s.unbound(position(b.at), "the "+b.label()+" data source runs a program, which may read anything")
+		s.markUnbounded(position(b.at), "the "+b.label()+" data source runs a program, which may read anything")
 	case b.is("data", "http"):
-		s.doubt(position(b.at), "the http data source may get another answer")
+		s.markUncertain(position(b.at), "the http data source may get another answer")
 	case b.is("resource", "time_rotating"):
-		s.doubt(position(b.at), "time_rotating changes as time passes")
+		s.markUncertain(position(b.at), "time_rotating changes as time passes")
 	}
 }
 
@@ -132,11 +132,11 @@ func (s scope) visitBody(b *block, used use) {
 			s.write(value, b.kind == "resource", at)
 			s.writesWhilePlanning = s.writesWhilePlanning || b.kind == "data"
 		case used == byProvider && name == "source" && len(b.labels) > 0 && uploads(b.label()):
-			s.hand("source_file", value, at)
+			s.notePaths("source_file", value, at)
 		case used == byProvider:
-			s.hand(name, value, at)
+			s.notePaths(name, value, at)
 		case used == byProvisioner:
-			s.handAtApply(value, at)
+			s.noteProvisionerPaths(value, at)
 		}
 	}
 	for _, inner := range b.nested {

@@ -123,7 +123,7 @@ func (t *Tree) resolve(dir, name string) route {
 		step, rest, _ := strings.Cut(name, "/")
 		name = strings.TrimLeft(rest, "/")
 		next := path.Join(r.end, step)
-		if climbs(next) {
+		if hasDotDot(next) {
 			return route{via: r.via, outside: true}
 		}
 		if step == ".." {
@@ -151,7 +151,7 @@ func (t *Tree) folder(dir, source string) string {
 	return name
 }
 
-// climbs tells whether name has a ".." in it.
-func climbs(name string) bool {
+// hasDotDot tells whether name has a ".." in it.
+func hasDotDot(name string) bool {
 	return name == ".." || strings.HasPrefix(name, "../") || strings.HasSuffix(name, "/..") || strings.Contains(name, "/../")
 }

@@ -70,7 +70,7 @@ func (v *survey) checkStates(upstreams []Upstream, own string) (exact []Upstream
 		if !certain || !slices.ContainsFunc(upstreams, func(u Upstream) bool {
 			return !u.GuessedWorkspace && u.Matches(own, state.Backend, state.Workspace)
 		}) {
-			v.doubt(state.where, "tfrun cannot tell which state terraform_remote_state reads")
+			v.markUncertain(state.where, "tfrun cannot tell which state terraform_remote_state reads")
 		}
 	}
 	return exact

@@ -19,8 +19,8 @@ func TestUpstreams(t *testing.T) {
 	for _, c := range []struct {
 		backend, workspace, config string
 		// stack is the upstream in any workspace, and unit the one in staging.
-		stack, unit Upstream
-		doubt       bool
+		stack, unit   Upstream
+		markUncertain bool
 	}{
 		{"gcs", "null", `{ bucket = "b", prefix = "/s/net/" }`, gcs("b", "default"), gcs("b", "default"), false},
 		{"gcs", "terraform.workspace", `local.config`, gcs("b", ""), gcs("b", "stage"), false},
@@ -55,7 +55,7 @@ data "terraform_remote_state" "x" {
 		only := func(u Upstream) []Upstream {
 			return slices.DeleteFunc([]Upstream{u}, func(u Upstream) bool { return u == Upstream{} })
 		}
-		if !slices.Equal(s.Upstreams, only(c.stack)) || !slices.Equal(in.Upstreams, only(c.unit)) || (in.Doubt != "") != c.doubt || in.Unbounded {
+		if !slices.Equal(s.Upstreams, only(c.stack)) || !slices.Equal(in.Upstreams, only(c.unit)) || (in.Doubt != "") != c.markUncertain || in.Unbounded {
 			t.Errorf("%s, %s: stack %#v, unit %#v, doubt %q", c.workspace, c.config, s.Upstreams, in.Upstreams, in.Doubt)
 		}
 	}

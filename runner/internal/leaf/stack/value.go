@@ -50,7 +50,7 @@ func holdsPath(value cty.Value) bool {
 }
 
 func looksLikePath(s string) bool {
-	return couldBePath(s) && (climbs(s) || strings.HasPrefix(s, "./"))
+	return couldBePath(s) && (hasDotDot(s) || strings.HasPrefix(s, "./"))
 }
 
 // couldBePath rules out scripts, documents and URLs.

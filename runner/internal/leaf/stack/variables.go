@@ -25,9 +25,9 @@ type Variable struct {
 	// Ephemeral values are not in the saved plan, and are given again at apply.
 	Ephemeral bool
 
-	// feedsSecret is set when it is given to a module's sensitive variable.
-	feedsSecret bool
-	fallback    hcl.Expression
+	// passedToSensitive is set when it is given to a module's sensitive variable.
+	passedToSensitive bool
+	fallback          hcl.Expression
 }
 
 // declare adds a variable block. One in an override file amends the first.
@@ -45,7 +45,7 @@ func declare(variables map[string]Variable, block *hcl.Block) {
 	variables[block.Labels[0]] = v
 }
 
-func (v Variable) secret() bool { return v.Sensitive || v.Ephemeral || v.feedsSecret }
+func (v Variable) secret() bool { return v.Sensitive || v.Ephemeral || v.passedToSensitive }
 
 // passSecrets takes what a call gives to the module's secret variables as
 // secret too: a literal, or a whole variable of the caller.
@@ -63,7 +63,7 @@ func (l *loader) passSecrets(call *hcl.Block, caller, called map[string]Variable
 		for _, reference := range argument.Variables() {
 			if source, ok := reference[len(reference)-1].(hcl.TraverseAttr); ok && len(reference) == 2 && reference.RootName() == "var" {
 				feeding := caller[source.Name]
-				feeding.feedsSecret = true
+				feeding.passedToSensitive = true
 				caller[source.Name] = feeding
 			}
 		}

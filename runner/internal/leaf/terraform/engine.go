@@ -211,8 +211,8 @@ func (f *Finder) identify(ctx context.Context, name, path string) (Engine, error
 	if err := tf.SetEnv(childEnv(f.Env)); err != nil {
 		return Engine{}, err
 	}
-	var said bytes.Buffer
-	tf.SetStdout(&said)
+	var stdout bytes.Buffer
+	tf.SetStdout(&stdout)
 	v, _, err := tf.Version(ctx, false)
 	if err != nil {
 		return Engine{}, err
@@ -221,7 +221,7 @@ func (f *Finder) identify(ctx context.Context, name, path string) (Engine, error
 	var about struct {
 		Platform string `json:"platform"`
 	}
-	if json.Unmarshal(said.Bytes(), &about) == nil && about.Platform != ownPlatform {
+	if json.Unmarshal(stdout.Bytes(), &about) == nil && about.Platform != ownPlatform {
 		engine.Emulated = about.Platform
 	}
 	return engine, nil

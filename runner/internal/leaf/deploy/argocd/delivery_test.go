@@ -28,8 +28,8 @@ type world struct {
 	gitea *servers.Gitea
 	repo  *servers.Repository
 
-	mu   sync.Mutex
-	said []string
+	mu       sync.Mutex
+	messages []string
 }
 
 // The gitops target's waiting is this package's code, so it is tested on the same servers.
@@ -65,7 +65,7 @@ func (w *world) run(target deploy.Target, o deploy.Order) map[string]deploy.Resu
 	o.Progress = func(_ deploy.Service, text string) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.said = append(w.said, text)
+		w.messages = append(w.messages, text)
 	}
 	found, failed := deploy.Find(w.Context(), []deploy.Target{target})
 	results := map[string]deploy.Result{}
@@ -94,7 +94,7 @@ func (w *world) want(r deploy.Result, outcome deploy.Outcome, texts ...string) {
 	w.Helper()
 	all := fmt.Sprintf("%+v", r)
 	if r.Outcome != outcome || outcome == deploy.Failed && r.Hint == "" || slices.ContainsFunc(texts, func(s string) bool { return !strings.Contains(all, s) }) {
-		w.Fatalf("got %s\nwant %s with %q\nafter %s", all, outcome, texts, strings.Join(w.said, "\n"))
+		w.Fatalf("got %s\nwant %s with %q\nafter %s", all, outcome, texts, strings.Join(w.messages, "\n"))
 	}
 }
 
@@ -300,8 +300,8 @@ func canary(w *world) {
 	w.startCanary("canary")
 	o := earlier()
 	w.want(w.push("canary", "one", o), deploy.Waiting, "step 3/4, weight 50%", "tfrun rollout promote --target values --namespace canary web")
-	if said := strings.Join(w.said, "\n"); !strings.Contains(said, "step 1/4, weight 20%") {
-		w.Errorf("the timed pause was not shown in\n%s", said)
+	if messages := strings.Join(w.messages, "\n"); !strings.Contains(messages, "step 1/4, weight 20%") {
+		w.Errorf("the timed pause was not shown in\n%s", messages)
 	}
 	w.want(w.redeploy("canary", o), deploy.Waiting, "--target argo")
 	w.promote("canary")

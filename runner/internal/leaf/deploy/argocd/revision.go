@@ -48,14 +48,14 @@ func (d *deployment) find(s source, at int) (was source, revision string) {
 		if !sameRepository(old.RepoURL, s.RepoURL) || old.Chart != s.Chart {
 			continue
 		}
-		likeness := 1
+		similarity := 1
 		for weight, alike := range map[int]bool{4: old.Path == s.Path && old.Ref == s.Ref, 2: old.TargetRevision == s.TargetRevision, 1: i == at} {
 			if alike {
-				likeness += weight
+				similarity += weight
 			}
 		}
-		if likeness > best {
-			best, was, revision = likeness, old, d.revisions()[i]
+		if similarity > best {
+			best, was, revision = similarity, old, d.revisions()[i]
 		}
 	}
 	return was, revision
@@ -79,8 +79,8 @@ func (a *application) choose(retarget bool) (revisions []string, pinned bool) {
 	return revisions, pinned
 }
 
-// departure says why revisions are not those of the last sync, or returns "".
-func (a *application) departure(last *deployment, revisions []string) string {
+// whyRevisionsDiffer says why revisions are not those of the last sync, or returns "".
+func (a *application) whyRevisionsDiffer(last *deployment, revisions []string) string {
 	own := "gets its own target, " + short(revisions)
 	if last == nil {
 		return "was never synced before, so it " + own

@@ -262,7 +262,7 @@ func (s *syncer) record(revisions []string) {
 	if warning := s.app.selectorWarning(); warning != "" {
 		s.warnings = append(s.warnings, warning)
 	}
-	if why := s.app.departure(s.before, revisions); why != "" && s.push == nil {
+	if why := s.app.whyRevisionsDiffer(s.before, revisions); why != "" && s.push == nil {
 		s.notes = append(s.notes, s.ref.Name+" "+why)
 	}
 }

@@ -165,13 +165,13 @@ func (v *visit) runUnder(ctx context.Context, parent *application) {
 
 // A busy controller can leave a request unanswered, and it looks again when the
 // Application changes. So after this long, an annotation changes it.
-const overlooked = 10 * time.Second
+const remindAfter = 10 * time.Second
 
 // await reads the Application before each check, until nothing is pending.
 func (v *visit) await(ctx context.Context, check func() (pending string, err error)) error {
-	say := func(text string) { v.order.Say(v.service, "%s", text) }
+	progress := func(text string) { v.order.Say(v.service, "%s", text) }
 	changed := time.Now()
-	return kube.Await(ctx, say, func() (string, error) {
+	return kube.Await(ctx, progress, func() (string, error) {
 		app := new(application)
 		if err := v.client.Get(ctx, v.ref, app); err != nil {
 			return "", explain(v.ref, err)
@@ -181,7 +181,7 @@ func (v *visit) await(ctx context.Context, check func() (pending string, err err
 		}
 		v.app = app
 		pending, err := check()
-		if pending != "" && err == nil && app.unanswered() && time.Since(changed) > overlooked {
+		if pending != "" && err == nil && app.unanswered() && time.Since(changed) > remindAfter {
 			err = v.annotate(ctx, reminderAnnotation, time.Now().UTC().Format(time.RFC3339))
 		}
 		if pending != "" {

@@ -42,15 +42,15 @@ type api struct {
 	next *round
 }
 
-// A sighting is what ECS said of a service. One that is absent or deleted is nil.
-type sighting struct {
+// A describedService is what ECS said of a service. One that is absent or deleted is nil.
+type describedService struct {
 	service *types.Service
 	err     error
 }
 
-// describe returns a sighting for every name.
-func (a *api) describe(ctx context.Context, c *cluster, names []string) map[string]sighting {
-	seen := map[string]sighting{}
+// describe returns an entry for every name.
+func (a *api) describe(ctx context.Context, c *cluster, names []string) map[string]describedService {
+	seen := map[string]describedService{}
 	var err error
 	for batch := range slices.Chunk(names, describeLimit) {
 		var out *sdk.DescribeServicesOutput
@@ -61,7 +61,7 @@ func (a *api) describe(ctx context.Context, c *cluster, names []string) map[stri
 		}
 		for _, name := range batch {
 			if err != nil {
-				seen[name] = sighting{err: explain("DescribeServices", c, err)}
+				seen[name] = describedService{err: explain("DescribeServices", c, err)}
 			} else {
 				seen[name] = pick(out, name)
 			}
@@ -76,14 +76,14 @@ func (a *api) describeOne(ctx context.Context, c *cluster, name string) (*types.
 }
 
 // pick takes a service for absent only when ECS says so.
-func pick(out *sdk.DescribeServicesOutput, name string) sighting {
+func pick(out *sdk.DescribeServicesOutput, name string) describedService {
 	absent := false
 	for _, s := range out.Services {
 		if aws.ToString(s.ServiceName) != name {
 			continue
 		}
 		if aws.ToString(s.Status) != inactive {
-			return sighting{service: &s}
+			return describedService{service: &s}
 		}
 		absent = true
 	}
@@ -94,9 +94,9 @@ func pick(out *sdk.DescribeServicesOutput, name string) sighting {
 		}
 	}
 	if absent || reason == "MISSING" {
-		return sighting{}
+		return describedService{}
 	}
-	return sighting{err: fault.Errorf("ECS could not describe %s: %s", name, reason).Hintf("look at the service in the ECS console, then redeploy")}
+	return describedService{err: fault.Errorf("ECS could not describe %s: %s", name, reason).Hintf("look at the service in the ECS console, then redeploy")}
 }
 
 // list returns the names of the cluster's services, in order.

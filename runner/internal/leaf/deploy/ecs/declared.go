@@ -22,7 +22,7 @@ type declaredTarget struct{ target }
 func (t declaredTarget) Find(ctx context.Context) ([]deploy.Service, []deploy.Result) {
 	opened, err := t.open()
 	if err != nil {
-		return t.cannotLook(err)
+		return t.findFailed(err)
 	}
 	var services []deploy.Service
 	for _, c := range opened.clusters {
@@ -31,7 +31,7 @@ func (t declaredTarget) Find(ctx context.Context) ([]deploy.Service, []deploy.Re
 		seen := opened.api.describe(ctx, c, names)
 		for _, name := range names {
 			if err := seen[name].err; err != nil {
-				return t.cannotLook(err)
+				return t.findFailed(err)
 			}
 			services = append(services, t.service(c, name))
 		}
@@ -69,7 +69,7 @@ func (j job) create(ctx context.Context, d declaration, nameTaken bool) error {
 	}
 	change := fmt.Sprintf("create with task_definition %s, desired_count %d", lastPart(definition), *d.desiredCount)
 	if j.order.DryRun {
-		j.would(change)
+		j.recordDryRun(change)
 		return nil
 	}
 	if nameTaken {
@@ -90,7 +90,7 @@ func (j job) create(ctx context.Context, d declaration, nameTaken bool) error {
 	if err != nil {
 		return explain("CreateService", j.cluster, err)
 	}
-	j.did(change)
+	j.recordChanges(change)
 	return j.follow(ctx, out.Service, definition, "", deploy.Redeployed)
 }
 
@@ -109,8 +109,8 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 	in, changes := d.diff(live, definition)
 	if len(changes) == 0 {
 		if current := begunAfter(live, j.order.Since); current != nil {
-			if j.order.DryRun && shortfall(live, current, definition) != "" {
-				j.would("wait for deployment " + aws.ToString(current.Id))
+			if j.order.DryRun && whyUnstable(live, current, definition) != "" {
+				j.recordDryRun("wait for deployment " + aws.ToString(current.Id))
 				return nil
 			}
 			return j.follow(ctx, live, definition, "", deploy.UpToDate)
@@ -124,7 +124,7 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 		}
 	}
 	if j.order.DryRun {
-		j.would(changes...)
+		j.recordDryRun(changes...)
 		return nil
 	}
 	// Forced even with changes: a new count alone would leave the old tasks running.
@@ -133,7 +133,7 @@ func (j job) update(ctx context.Context, d declaration, live *types.Service) err
 	if err != nil {
 		return explain("UpdateService", j.cluster, err)
 	}
-	j.did(changes...)
+	j.recordChanges(changes...)
 	if started, before := primary(out.Service), primary(live); started != nil && before != nil && aws.ToString(started.Id) == aws.ToString(before.Id) {
 		return fault.Errorf("ECS took the update but started no deployment").Hintf("see the service's events in the ECS console, then redeploy")
 	}

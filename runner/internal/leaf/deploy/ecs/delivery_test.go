@@ -68,8 +68,8 @@ func TestDeliveryECS(t *testing.T) {
 		wantService(t, "web", "ACTIVE web:1 2")
 	})
 	t.Run("an update is made, but moto never rolls it out", func(t *testing.T) {
-		const lacking = "the deployment is at web:1, not web:2"
-		wantFailure(t, runUntil(t, declaredIn(settings("web:2", 3)), afterApply(), lacking), "prod/web", lacking)
+		const pending = "the deployment is at web:1, not web:2"
+		wantFailure(t, runUntil(t, declaredIn(settings("web:2", 3)), afterApply(), pending), "prod/web", pending)
 		wantService(t, "web", "ACTIVE web:2 3")
 	})
 	t.Run("a missing task definition", func(t *testing.T) {

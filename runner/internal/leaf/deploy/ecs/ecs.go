@@ -62,6 +62,6 @@ func (t target) service(c *cluster, name string) deploy.Service {
 	return deploy.Service{Project: t.name, Environment: c.name() + "/" + name}
 }
 
-func (t target) cannotLook(err error) ([]deploy.Service, []deploy.Result) {
+func (t target) findFailed(err error) ([]deploy.Service, []deploy.Result) {
 	return nil, []deploy.Result{deploy.Result{Service: deploy.Service{Project: t.name}}.Fail(err)}
 }

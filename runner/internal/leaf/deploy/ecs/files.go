@@ -62,7 +62,7 @@ func read(path, chosen string, vars variables) ([]*cluster, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	c := catalogue{chosen: chosen, vars: vars, folder: info.IsDir(), clusters: map[string]*cluster{}}
+	c := clusterIndex{chosen: chosen, vars: vars, folder: info.IsDir(), clusters: map[string]*cluster{}}
 	files := []string{path}
 	if c.folder {
 		if files, err = yamlFiles(path); err != nil {
@@ -118,8 +118,8 @@ func yamlFiles(folder string) ([]string, error) {
 	return files, nil
 }
 
-// A catalogue gathers the files' declarations by the name of their cluster.
-type catalogue struct {
+// A clusterIndex gathers the files' declarations by the name of their cluster.
+type clusterIndex struct {
 	chosen   string
 	vars     variables
 	folder   bool
@@ -128,7 +128,7 @@ type catalogue struct {
 
 const servicesHint = "list the cluster's services beneath `services:`, or write `services: {}` if it is to have none"
 
-func (c catalogue) addFile(path string) error {
+func (c clusterIndex) addFile(path string) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return unreadable(err)
@@ -157,7 +157,7 @@ func (c catalogue) addFile(path string) error {
 	return nil
 }
 
-func (c catalogue) addDocument(document yamlnode.Value, id string) error {
+func (c clusterIndex) addDocument(document yamlnode.Value, id string) error {
 	var services *yamlnode.Value
 	err := yamlnode.Fields(map[string]yamlnode.Reader{
 		"cluster":  c.vars.text(&id),

@@ -38,15 +38,15 @@ func (t target) run(ctx context.Context, s deploy.Service, o deploy.Order, do fu
 	return result.Fail(fault.Errorf("no file declares the cluster %s", clusterName).Hintf("declare it, then redeploy"))
 }
 
-func (j job) say(format string, args ...any) { j.order.Say(j.result.Service, format, args...) }
+func (j job) progressf(format string, args ...any) { j.order.Say(j.result.Service, format, args...) }
 
-// did records changes that were made.
-func (j job) did(changes ...string) {
+// recordChanges adds changes that were made to the result, and logs them.
+func (j job) recordChanges(changes ...string) {
 	j.result.Changes = append(j.result.Changes, changes...)
-	j.say("%s", strings.Join(changes, "; "))
+	j.progressf("%s", strings.Join(changes, "; "))
 }
 
-// would ends a dry run.
-func (j job) would(changes ...string) {
+// recordDryRun ends a dry run.
+func (j job) recordDryRun(changes ...string) {
 	j.result.Outcome, j.result.Changes = deploy.WouldRedeploy, changes
 }

@@ -15,7 +15,7 @@ import (
 // calls a tenth as many as the services, since the account's rate is limited.
 type round struct {
 	wanted map[*cluster][]string
-	seen   map[*cluster]map[string]sighting
+	seen   map[*cluster]map[string]describedService
 	done   chan struct{}
 }
 
@@ -24,7 +24,7 @@ func (a *api) join(c *cluster, name string) *round {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.next == nil {
-		a.next = &round{wanted: map[*cluster][]string{}, seen: map[*cluster]map[string]sighting{}, done: make(chan struct{})}
+		a.next = &round{wanted: map[*cluster][]string{}, seen: map[*cluster]map[string]describedService{}, done: make(chan struct{})}
 		time.AfterFunc(a.interval, a.poll)
 	}
 	if !slices.Contains(a.next.wanted[c], name) {
@@ -46,11 +46,11 @@ func (a *api) poll() {
 }
 
 // A condition says what is still lacking, or "" once it holds. The service is nil if absent.
-type condition func(*types.Service) (lacking string, err error)
+type condition func(*types.Service) (pending string, err error)
 
 // await polls until the condition holds or fails, or ctx ends.
 func (j job) await(ctx context.Context, what string, holds condition) error {
-	state, trouble := "ECS has not answered yet", ""
+	state, lastError := "ECS has not answered yet", ""
 	for {
 		r := j.api.join(j.cluster, j.name)
 		select {
@@ -59,7 +59,7 @@ func (j job) await(ctx context.Context, what string, holds condition) error {
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				ending = "timed out"
 			}
-			return fault.Errorf("%s waiting for %s: %s%s", ending, what, state, trouble).
+			return fault.Errorf("%s waiting for %s: %s%s", ending, what, state, lastError).
 				Hintf("see the service's events in the ECS console, then redeploy; if it is only slow, raise redeploy.timeout")
 		case <-r.done:
 		}
@@ -68,16 +68,16 @@ func (j job) await(ctx context.Context, what string, holds condition) error {
 			return fault.Errorf("waiting for %s: %w", what, seen.err)
 		}
 		if seen.err != nil {
-			trouble = "; the last look failed: " + seen.err.Error()
+			lastError = "; the last look failed: " + seen.err.Error()
 			continue
 		}
-		lacking, err := holds(seen.service)
-		if lacking == "" || err != nil {
+		pending, err := holds(seen.service)
+		if pending == "" || err != nil {
 			return err
 		}
-		if lacking != state {
-			j.say("%s", lacking)
+		if pending != state {
+			j.progressf("%s", pending)
 		}
-		state, trouble = lacking, ""
+		state, lastError = pending, ""
 	}
 }

@@ -14,9 +14,9 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy"
 )
 
-// staleLooks is how many looks in a row may lack a deployment before it counts
+// maxStalePolls is how many polls in a row may lack a deployment before it counts
 // as gone. ECS's reads can lag behind its writes.
-const staleLooks = 12
+const maxStalePolls = 12
 
 const failedHint = "see the service's events and its stopped tasks' logs, fix the cause, then redeploy"
 
@@ -28,22 +28,22 @@ func (j job) follow(ctx context.Context, s *types.Service, definition, supersede
 		return fault.Errorf("ECS names no deployment to wait for").Hintf("see the service in the ECS console, then redeploy")
 	}
 	j.result.Outcome = outcome
-	if outcome == deploy.UpToDate && shortfall(s, own, definition) == "" {
+	if outcome == deploy.UpToDate && whyUnstable(s, own, definition) == "" {
 		return nil
 	}
 	r := rollout{id: aws.ToString(own.Id), began: aws.ToTime(own.CreatedAt), definition: definition}
 	err := j.await(ctx, "deployment "+r.id, func(s *types.Service) (string, error) {
-		lacking, err := r.stable(s)
+		pending, err := r.stable(s)
 		// A read that lags may still show the pause of the deployment before.
-		if lacking == "" || r.find(s) == nil || aws.ToString(s.CurrentServiceDeployment) == superseded {
-			return lacking, err
+		if pending == "" || r.find(s) == nil || aws.ToString(s.CurrentServiceDeployment) == superseded {
+			return pending, err
 		}
 		p, unknown := j.findPause(ctx, s)
 		if unknown != nil {
-			lacking += "; cannot tell whether it is paused: " + unknown.Error()
+			pending += "; cannot tell whether it is paused: " + unknown.Error()
 		}
 		if p == nil {
-			return lacking, nil
+			return pending, nil
 		}
 		j.waitAt(p)
 		return "", nil
@@ -83,7 +83,7 @@ func (r *rollout) stable(s *types.Service) (string, error) {
 	own := r.find(s)
 	if own == nil {
 		r.unseen++
-		if r.unseen < staleLooks {
+		if r.unseen < maxStalePolls {
 			return "ECS does not show the deployment", nil
 		}
 		if s == nil {
@@ -98,8 +98,8 @@ func (r *rollout) stable(s *types.Service) (string, error) {
 	if aws.ToString(own.Status) != "PRIMARY" {
 		return "", r.replaced(s)
 	}
-	if lacking := shortfall(s, own, r.definition); lacking != "" {
-		return lacking + r.lastEvent(s), nil
+	if pending := whyUnstable(s, own, r.definition); pending != "" {
+		return pending + r.lastEvent(s), nil
 	}
 	return "", nil
 }
@@ -132,8 +132,8 @@ func (r *rollout) lastEvent(s *types.Service) string {
 	return text
 }
 
-// shortfall says how a deployment is not yet stable, or "" if it is.
-func shortfall(s *types.Service, d *types.Deployment, definition string) string {
+// whyUnstable says how a deployment is not yet stable, or "" if it is.
+func whyUnstable(s *types.Service, d *types.Deployment, definition string) string {
 	// The service's count is the goal: a deployment's own starts at 0.
 	running := fmt.Sprintf("%d of %d new tasks running", d.RunningCount, s.DesiredCount)
 	switch at := lastPart(aws.ToString(d.TaskDefinition)); {

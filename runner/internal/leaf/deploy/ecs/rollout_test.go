@@ -79,7 +79,7 @@ func TestAFailedDeploymentAfterTheApplyIsNotUpToDate(t *testing.T) {
 }
 
 func TestWhatIsNotStable(t *testing.T) {
-	for lacking, step := range map[string]func(*fakeService){
+	for pending, step := range map[string]func(*fakeService){
 		"0 of 2 new tasks running": func(*fakeService) {}, // The old ones run.
 		"1 of 2 new tasks running": func(s *fakeService) { s.Deployments[0].Running = 1 },
 		"an older deployment remains": func(s *fakeService) {
@@ -92,9 +92,9 @@ func TestWhatIsNotStable(t *testing.T) {
 			s.Events = []fakeEvent{{applied + 1000, "unable to place a task"}}
 		},
 	} {
-		t.Run(lacking, func(t *testing.T) {
+		t.Run(pending, func(t *testing.T) {
 			f := updating(t, step)
-			wantFailure(t, runUntil(t, declaredIn(f.settings(web)), afterApply(), lacking), "prod/web", "interrupted waiting for deployment ecs-svc/1", lacking)
+			wantFailure(t, runUntil(t, declaredIn(f.settings(web)), afterApply(), pending), "prod/web", "interrupted waiting for deployment ecs-svc/1", pending)
 			wantRows(t, run(t.Context(), declaredIn(f.settings(web)), dryRun()), "prod/web would-redeploy: wait for deployment ecs-svc/1")
 
 			// A repeat follows the same deployment.
@@ -119,13 +119,13 @@ func TestAWaitHasADeadline(t *testing.T) {
 func TestPlacementEventsAreNoFailureAndProgressIsSaidOnce(t *testing.T) {
 	f := updating(t, after(3, func(*fakeService) {}, succeed))
 	f.services["web"].Events = []fakeEvent{{applied - 5, "was unable to place a task"}}
-	var said []string
+	var messages []string
 	o := afterApply()
-	o.Progress = func(_ deploy.Service, text string) { said = append(said, text) }
+	o.Progress = func(_ deploy.Service, text string) { messages = append(messages, text) }
 	wantRows(t, run(t.Context(), declaredIn(f.settings(web)), o), "prod/web redeployed: "+updated)
 	want := []string{updated, "0 of 2 new tasks running", "1 of 2 new tasks running", "2 of 2 new tasks running, and an older deployment remains"}
-	if !slices.Equal(said, want) {
-		t.Errorf("said %q, want %q", said, want)
+	if !slices.Equal(messages, want) {
+		t.Errorf("said %q, want %q", messages, want)
 	}
 }
 
@@ -160,7 +160,7 @@ func TestErrorsWhileWaiting(t *testing.T) {
 	for code, outcome := range map[string]string{"ThrottlingException": "redeployed", "ServerException": "redeployed", "AccessDeniedException": "failed"} {
 		t.Run(code, func(t *testing.T) {
 			f := updating(t, succeed)
-			left := 2 * staleLooks
+			left := 2 * maxStalePolls
 			f.refuse = func(string) string {
 				if len(f.writes) == 0 || left == 0 {
 					return ""

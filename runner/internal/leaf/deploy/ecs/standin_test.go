@@ -355,8 +355,8 @@ func run(ctx context.Context, target deploy.Target, o deploy.Order) []deploy.Res
 func runUntil(t *testing.T, target deploy.Target, o deploy.Order, text string) []deploy.Result {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	o.Progress = func(_ deploy.Service, said string) {
-		if strings.Contains(said, text) {
+	o.Progress = func(_ deploy.Service, messages string) {
+		if strings.Contains(messages, text) {
 			cancel()
 		}
 	}

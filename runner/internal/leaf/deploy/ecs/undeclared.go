@@ -19,19 +19,19 @@ type undeclaredTarget struct{ target }
 func (t undeclaredTarget) Find(ctx context.Context) ([]deploy.Service, []deploy.Result) {
 	opened, err := t.open()
 	if err != nil {
-		return t.cannotLook(err)
+		return t.findFailed(err)
 	}
 	var services []deploy.Service
 	for _, c := range opened.clusters {
 		names, err := opened.api.list(ctx, c)
 		if err != nil {
-			return t.cannotLook(err)
+			return t.findFailed(err)
 		}
 		names = slices.DeleteFunc(names, c.declares)
 		seen := opened.api.describe(ctx, c, names)
 		for _, name := range names {
 			if err := seen[name].err; err != nil {
-				return t.cannotLook(err)
+				return t.findFailed(err)
 			}
 			if s := seen[name].service; s != nil && !managedByECS(s) {
 				services = append(services, t.service(c, name))
@@ -70,7 +70,7 @@ func (j job) remove(ctx context.Context) error {
 		j.result.Outcome, j.result.Reason = deploy.Skipped, "ECS manages it"
 		return nil
 	case j.order.DryRun:
-		j.would(fmt.Sprintf("delete, after draining (%d running)", live.RunningCount))
+		j.recordDryRun(fmt.Sprintf("delete, after draining (%d running)", live.RunningCount))
 		return nil
 	}
 	if aws.ToString(live.Status) != draining {
@@ -90,7 +90,7 @@ func (j job) remove(ctx context.Context) error {
 		if _, err := j.api.client.DeleteService(ctx, &sdk.DeleteServiceInput{Cluster: &j.cluster.id, Service: &j.name, Force: &daemon}); err != nil {
 			return explain("DeleteService", j.cluster, err)
 		}
-		j.did("delete")
+		j.recordChanges("delete")
 	}
 	if err := j.await(ctx, "its deletion", deleted); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (j job) drain(ctx context.Context, live *types.Service) error {
 		if _, err := j.api.client.UpdateService(ctx, &sdk.UpdateServiceInput{Cluster: &j.cluster.id, Service: &j.name, DesiredCount: aws.Int32(0)}); err != nil {
 			return explain("UpdateService", j.cluster, err)
 		}
-		j.did(fmt.Sprintf("drain: desired_count %d -> 0", live.DesiredCount))
+		j.recordChanges(fmt.Sprintf("drain: desired_count %d -> 0", live.DesiredCount))
 	}
 	return j.await(ctx, "its tasks to stop", drained)
 }

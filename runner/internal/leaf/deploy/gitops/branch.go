@@ -16,8 +16,8 @@ type branch struct {
 	*clone
 	name      string
 	isDefault bool
-	// unborn means that the repository was empty.
-	unborn bool
+	// hasNoCommit means that the repository was empty.
+	hasNoCommit bool
 	// tip is as of the last fetch.
 	tip string
 }
@@ -37,12 +37,12 @@ func (c *clone) findBranch(ctx context.Context, name string) (*branch, error) {
 			head = strings.TrimPrefix(fields[1], "refs/heads/")
 		}
 	}
-	b := &branch{clone: c, name: cmp.Or(name, head), unborn: out == ""}
-	b.isDefault = b.unborn || b.name == head
+	b := &branch{clone: c, name: cmp.Or(name, head), hasNoCommit: out == ""}
+	b.isDefault = b.hasNoCommit || b.name == head
 	switch {
 	case b.name == "":
 		return nil, fault.Errorf("%s has no default branch", c.remote).Hintf("set `branch`")
-	case !b.unborn && !strings.Contains(out, "\trefs/heads/"+b.name+"\n"):
+	case !b.hasNoCommit && !strings.Contains(out, "\trefs/heads/"+b.name+"\n"):
 		return nil, fault.Errorf("%s has no branch %s", c.remote, b.name).Hintf("create the branch, or correct `branch`")
 	}
 	return b, nil
@@ -74,13 +74,13 @@ func denied(err error) bool {
 // fetch updates the tip. The first gets one commit; later ones get all since.
 func (b *branch) fetch(ctx context.Context) (err error) {
 	ref := "refs/heads/" + b.name
-	if b.unborn {
+	if b.hasNoCommit {
 		if out, err := b.read(ctx, "ls-remote", "--", b.remote, ref); out == "" {
 			return err
 		}
 	}
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules"}
-	if b.tip == "" && !b.unborn {
+	if b.tip == "" && !b.hasNoCommit {
 		args = append(args, "--depth=1")
 	}
 	if _, err := b.read(ctx, append(args, "--", b.remote, "+"+ref+":refs/tip")...); err != nil {

@@ -30,7 +30,7 @@ func (b *branch) edit(ctx context.Context, path string, settings []values.Settin
 }
 
 // publish returns a commit of the remote branch that has the settings, and what it changed for that.
-func (b *branch) publish(ctx context.Context, path string, settings []values.Setting, say func(string, ...any)) (string, []string, error) {
+func (b *branch) publish(ctx context.Context, path string, settings []values.Setting, progressf func(string, ...any)) (string, []string, error) {
 	for attempt := 1; ; attempt++ {
 		base := b.tip
 		f, changes, err := b.edit(ctx, path, settings)
@@ -57,7 +57,7 @@ func (b *branch) publish(ctx context.Context, path string, settings []values.Set
 		case moved && attempt == maxPushes:
 			return "", nil, fault.Errorf("others pushed to %s first, %d times in a row", b.name, attempt).Hintf("redeploy again when the branch is quieter")
 		case moved:
-			say("%s moved to %.7s; starting again from there", b.name, b.tip)
+			progressf("%s moved to %.7s; starting again from there", b.name, b.tip)
 		case denied(refusal) || attempt == maxPushes:
 			return "", nil, fault.Errorf("pushing to %s: %w", b.name, refusal).Hintf("let this user push to %s, also if it is protected", b.name)
 		}

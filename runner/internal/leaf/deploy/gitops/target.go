@@ -104,12 +104,12 @@ func (t *Target) Redeploy(ctx context.Context, s deploy.Service, o deploy.Order)
 			return result.Fail(fmt.Errorf("nothing was pushed: %w", err))
 		}
 	}
-	say := func(format string, args ...any) { o.Say(s, format, args...) }
+	progressf := func(format string, args ...any) { o.Say(s, format, args...) }
 	if o.DryRun {
 		result.Commit = b.tip
 		_, result.Changes, err = b.edit(ctx, path.Clean(t.File), settings)
 	} else {
-		result.Commit, result.Changes, err = b.publish(ctx, path.Clean(t.File), settings, say)
+		result.Commit, result.Changes, err = b.publish(ctx, path.Clean(t.File), settings, progressf)
 	}
 	switch {
 	case err != nil:
@@ -124,13 +124,13 @@ func (t *Target) Redeploy(ctx context.Context, s deploy.Service, o deploy.Order)
 		return result
 	default:
 		result.Outcome = deploy.Redeployed
-		say("pushed %.7s to %s", result.Commit, b.name)
+		progressf("pushed %.7s to %s", result.Commit, b.name)
 	}
 	if t.Application == "" {
 		return result
 	}
 
-	push.Commit, push.In = result.Commit, b.lineage(result.Commit)
+	push.Commit, push.In = result.Commit, b.descendantTest(result.Commit)
 	synced := argo.Deliver(ctx, s, o, t.Application, push)
 	synced.Commit, synced.Changes = result.Commit, append(result.Changes, synced.Changes...)
 	if synced.Outcome == deploy.UpToDate {
@@ -139,8 +139,8 @@ func (t *Target) Redeploy(ctx context.Context, s deploy.Service, o deploy.Order)
 	return synced
 }
 
-// lineage returns a test for whether a revision is commit or a descendant.
-func (b *branch) lineage(commit string) func(context.Context, string) (bool, error) {
+// descendantTest returns a test for whether a revision is commit or a descendant.
+func (b *branch) descendantTest(commit string) func(context.Context, string) (bool, error) {
 	var mu sync.Mutex
 	known := map[string]bool{commit: true}
 	return func(ctx context.Context, revision string) (bool, error) {

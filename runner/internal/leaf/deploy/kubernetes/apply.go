@@ -28,7 +28,7 @@ func (r *run) applyManifests(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	changes, unchecked, err := a.rehearse(ctx, a.manifests)
+	changes, unchecked, err := a.dryRun(ctx, a.manifests)
 	if err != nil {
 		return err
 	}
@@ -42,17 +42,17 @@ func (r *run) applyManifests(ctx context.Context) error {
 		return nil
 	}
 
-	foundations := slices.DeleteFunc(slices.Clone(a.manifests), func(m *manifest) bool { return stage(m) > foundation })
-	if err := a.applyAll(ctx, foundations); err != nil {
+	firstStage := slices.DeleteFunc(slices.Clone(a.manifests), func(m *manifest) bool { return stage(m) > namespacesAndCRDs })
+	if err := a.applyAll(ctx, firstStage); err != nil {
 		return err
 	}
 	if err := a.awaitDefinitions(ctx); err != nil {
 		return err
 	}
-	if _, _, err := a.rehearse(ctx, unchecked); err != nil {
+	if _, _, err := a.dryRun(ctx, unchecked); err != nil {
 		return err
 	}
-	if err := a.applyAll(ctx, a.manifests[len(foundations):]); err != nil {
+	if err := a.applyAll(ctx, a.manifests[len(firstStage):]); err != nil {
 		return err
 	}
 	r.result.Outcome = deploy.Redeployed
@@ -97,7 +97,7 @@ func (r *run) prepare(ctx context.Context) (*application, error) {
 
 // The stages in which objects are applied, each before those that may need it.
 const (
-	foundation = iota
+	namespacesAndCRDs = iota
 	prerequisite
 	ordinary
 	workload
@@ -107,7 +107,7 @@ const (
 func stage(m *manifest) int {
 	switch {
 	case m.isCRD() || m.is("", "Namespace"):
-		return foundation
+		return namespacesAndCRDs
 	case slices.Contains([]string{"ServiceAccount", "Secret", "ConfigMap", "Role", "ClusterRole", "PriorityClass", "StorageClass", "LimitRange", "ResourceQuota"}, m.Kind):
 		return prerequisite
 	case longRunning(m.Ref) || m.Group() == "batch" || m.is("", "Pod"):
@@ -137,9 +137,9 @@ func (a *application) addNamespace(ctx context.Context) error {
 	return nil
 }
 
-// rehearse has the server try the manifests without storing them. It returns
+// dryRun has the server try the manifests without storing them. It returns
 // what would change, and those that the server cannot judge yet.
-func (a *application) rehearse(ctx context.Context, manifests []*manifest) (changes []string, unchecked []*manifest, err error) {
+func (a *application) dryRun(ctx context.Context, manifests []*manifest) (changes []string, unchecked []*manifest, err error) {
 	var problems []error
 	changing := map[*manifest]bool{}
 	for _, m := range manifests {
@@ -147,7 +147,7 @@ func (a *application) rehearse(ctx context.Context, manifests []*manifest) (chan
 		var refused *kube.StatusError
 		switch {
 		case err == nil:
-		case errors.Is(err, kube.ErrNoAPI) || premature(err) || changing[definition(a.manifests, m)]:
+		case errors.Is(err, kube.ErrNoAPI) || mayNeedEarlierStage(err) || changing[definition(a.manifests, m)]:
 			unchecked = append(unchecked, m)
 		case errors.As(err, &refused):
 			problems = append(problems, a.explain(m, err))
@@ -170,7 +170,7 @@ func (a *application) applyAll(ctx context.Context, manifests []*manifest) error
 		if verb != "" {
 			change := verb + " " + m.Kind + " " + m.Name
 			a.result.Changes = append(a.result.Changes, change)
-			a.say(change)
+			a.reportProgress(change)
 		}
 	}
 	return nil
@@ -211,14 +211,14 @@ func (a *application) applyOnce(ctx context.Context, m *manifest, dryRun bool) (
 		return verb, err
 	}
 	a.uids[m] = text(after, "metadata", "uid")
-	if before != nil && reflect.DeepEqual(essence(before), essence(after)) {
+	if before != nil && reflect.DeepEqual(withoutVolatileFields(before), withoutVolatileFields(after)) {
 		return "", nil
 	}
 	return verb, nil
 }
 
-// essence strips what changes without anybody changing the object.
-func essence(object tree) tree {
+// withoutVolatileFields strips what changes without anybody changing the object.
+func withoutVolatileFields(object tree) tree {
 	delete(object, "status")
 	for _, key := range []string{"resourceVersion", "generation", "managedFields"} {
 		delete(branch(object, "metadata"), key)

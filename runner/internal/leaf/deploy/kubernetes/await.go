@@ -25,19 +25,19 @@ const staleVerdict = 3 * time.Second
 func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 	running, waiting := errgroup.WithContext(ctx)
 	problems, rollouts := make([]error, len(workloads)), make([]rollout.Status, len(workloads))
-	var saying sync.Mutex
-	say := func(text string) {
-		saying.Lock()
-		defer saying.Unlock()
-		r.say(text)
+	var progressMu sync.Mutex
+	reportProgress := func(text string) {
+		progressMu.Lock()
+		defer progressMu.Unlock()
+		r.reportProgress(text)
 	}
 	for i, ref := range workloads {
 		running.Go(func() error {
 			var err error
 			if ref.Kind == "Rollout" {
-				rollouts[i], err = r.followRollout(waiting, ref, say)
+				rollouts[i], err = r.followRollout(waiting, ref, reportProgress)
 			} else {
-				err = r.awaitWorkload(waiting, ref, say)
+				err = r.awaitWorkload(waiting, ref, reportProgress)
 			}
 			if stoppedByAnother := waiting.Err() != nil && ctx.Err() == nil; err != nil && !stoppedByAnother {
 				problems[i] = err
@@ -63,18 +63,18 @@ func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 	return nil
 }
 
-func (r *run) followRollout(ctx context.Context, ref kube.Ref, say func(string)) (rollout.Status, error) {
-	status, err := rollout.Follow(ctx, r.client, ref.Namespace, ref.Name, say)
+func (r *run) followRollout(ctx context.Context, ref kube.Ref, reportProgress func(string)) (rollout.Status, error) {
+	status, err := rollout.Follow(ctx, r.client, ref.Namespace, ref.Name, reportProgress)
 	var live struct{ Spec workloadSpec }
 	if err != nil && r.client.Get(ctx, ref, &live) == nil {
-		err = fmt.Errorf("%w%s", err, podTroubles(ctx, r.client, ref.Namespace, live.Spec.Selector))
+		err = fmt.Errorf("%w%s", err, podProblems(ctx, r.client, ref.Namespace, live.Spec.Selector))
 	}
 	return status, err
 }
 
-func (r *run) awaitWorkload(ctx context.Context, ref kube.Ref, say func(string)) error {
-	lastHope := time.Now()
-	return kube.Await(ctx, say, func() (string, error) {
+func (r *run) awaitWorkload(ctx context.Context, ref kube.Ref, reportProgress func(string)) error {
+	lastNotFailed := time.Now()
+	return kube.Await(ctx, reportProgress, func() (string, error) {
 		var w state
 		if err := r.client.Get(ctx, ref, &w); errors.Is(err, kube.ErrNotFound) {
 			return "", fault.Errorf("%s was deleted before it was seen to finish", ref).
@@ -86,10 +86,10 @@ func (r *run) awaitWorkload(ctx context.Context, ref kube.Ref, say func(string))
 		if pending == "" && verdict == nil {
 			return "", nil
 		}
-		pending += podTroubles(ctx, r.client, ref.Namespace, w.Spec.Selector)
+		pending += podProblems(ctx, r.client, ref.Namespace, w.Spec.Selector)
 		if verdict == nil {
-			lastHope = time.Now()
-		} else if ref.Kind != "Deployment" || time.Since(lastHope) > staleVerdict {
+			lastNotFailed = time.Now()
+		} else if ref.Kind != "Deployment" || time.Since(lastNotFailed) > staleVerdict {
 			return "", fmt.Errorf("%s %w: %s", ref, verdict, pending)
 		}
 		return ref.String() + ": " + pending, ctx.Err() // an ended ctx has cost it the Pods' reasons

@@ -193,13 +193,13 @@ func TestDeliveryKubernetes(t *testing.T) {
 	})
 	on(t, k, "canary", func(s *site) {
 		s.want(s.apply(app("Rollout", "web:1", steps)), deploy.Redeployed)
-		var said string
-		s.order.Progress = func(_ deploy.Service, text string) { said += text + "\n" }
+		var messages string
+		s.order.Progress = func(_ deploy.Service, text string) { messages += text + "\n" }
 		for range 2 {
 			s.want(s.apply(app("Rollout", "web:2", steps)), deploy.Waiting, "step 3/4, weight 40%", "tfrun rollout promote --target app --namespace canary rollout")
 		}
-		if !strings.Contains(said, "step 1/4, weight 10%: pausing for 3s") {
-			s.Errorf("it said:\n%s", said)
+		if !strings.Contains(messages, "step 1/4, weight 10%: pausing for 3s") {
+			s.Errorf("it said:\n%s", messages)
 		}
 		s.want(s.apply(app("Rollout", "broken:3", steps)), deploy.Failed, "Degraded")
 	})

@@ -37,7 +37,7 @@ func (a *application) bodyFor(m *manifest, live tree) (tree, error) {
 			continue
 		}
 		parent[key] = kept
-		if f.controller != "" && composite(kept) {
+		if f.controller != "" && isMapOrList(kept) {
 			next.Merged[f.path.String()] = f.controller
 		}
 		if f.controller != "" && !f.controller.isRollouts() {
@@ -62,10 +62,10 @@ func keptValue(m *manifest, inside merger, where place, want, live any) any {
 	switch {
 	case m.is("argoproj.io", "Rollout") && (controller.isRollouts() || controller == ""):
 		// Its controller becomes the manager of whole lists only by writing them back in its own spelling.
-		if !last.changed(where, want) && respelt("", want, live) {
+		if !last.changed(where, want) && sameAfterRoundTrip("", want, live) {
 			return live
 		}
-	case composite(live) && want != nil:
+	case isMapOrList(live) && want != nil:
 		return inside.merge(where, "", want, live)
 	case controller == "" || last.changed(where, want):
 	case last.exists() || controller.isRollouts() || blank(want):
@@ -75,9 +75,9 @@ func keptValue(m *manifest, inside merger, where place, want, live any) any {
 	return want
 }
 
-// respelt tells whether live is want after a trip through Go types, which add
+// sameAfterRoundTrip tells whether live is want after a trip through Go types, which add
 // and drop blank values, fill in a port's protocol, and write 0.5 as "500m".
-func respelt(key string, want, live any) bool {
+func sameAfterRoundTrip(key string, want, live any) bool {
 	switch want := want.(type) {
 	case tree:
 		keys := slices.Concat(slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(branch(live))))
@@ -85,14 +85,14 @@ func respelt(key string, want, live any) bool {
 			if key == "requests" || key == "limits" || inner == "sizeLimit" {
 				return !sameQuantity(want[inner], at(live, inner))
 			}
-			return !respelt(inner, want[inner], at(live, inner))
+			return !sameAfterRoundTrip(inner, want[inner], at(live, inner))
 		})
 	case []any:
 		items, _ := live.([]any)
-		return slices.EqualFunc(want, items, func(x, y any) bool { return respelt("", x, y) })
+		return slices.EqualFunc(want, items, func(x, y any) bool { return sameAfterRoundTrip("", x, y) })
 	case nil:
 		return live == nil || equal(live, tree{}) || live == "" || key == "protocol" && live == "TCP" || key == "divisor" && live == "0" ||
-			key == "metadata" && respelt(key, tree{}, live)
+			key == "metadata" && sameAfterRoundTrip(key, tree{}, live)
 	}
 	return equal(want, live) || live == nil && (want == "" || key == "readOnly" && want == false)
 }

@@ -61,7 +61,7 @@ func TestOnlyARespellingOfARolloutIsKept(t *testing.T) {
 		"{image: a, ports: [{containerPort: 80}], resources: {limits: {cpu: 600m}}}":                false,
 		"{image: a, ports: [{containerPort: 80}], resources: {limits: {cpu: 500m}}, args: [x]}":     false,
 	} {
-		if respelt("", want, parseTree(t, live)) != same {
+		if sameAfterRoundTrip("", want, parseTree(t, live)) != same {
 			t.Errorf("%s: want %v", live, same)
 		}
 	}

@@ -70,10 +70,10 @@ func (m merger) mergeMaps(where place, want, live tree) tree {
 // such as a route for a header, stays behind the item that it follows now.
 func (m merger) mergeLists(where place, want, live []any) []any {
 	liveNames := itemNames(live)
-	partners := pair(want, live)
+	liveIndexes := pair(want, live)
 	added, preceding := map[int][]any{}, -1
 	for j, item := range live {
-		if i := slices.Index(partners, j); i >= 0 {
+		if i := slices.Index(liveIndexes, j); i >= 0 {
 			preceding = i
 		} else if m.controller != "" && m.last.exists() && !m.last.changed(where.child(liveNames[j]), nil) {
 			added[preceding] = append(added[preceding], item)
@@ -81,7 +81,7 @@ func (m merger) mergeLists(where place, want, live []any) []any {
 	}
 	merged := append([]any{}, added[-1]...)
 	for i, item := range want {
-		if j := partners[i]; j >= 0 {
+		if j := liveIndexes[i]; j >= 0 {
 			item = m.merge(where.child(liveNames[j]), "", item, live[j])
 		}
 		merged = append(append(merged, item), added[i]...)
@@ -93,7 +93,7 @@ func (m merger) mergeLists(where place, want, live []any) []any {
 // content first, since an item without a name may have moved.
 func pair(want, live []any) []int {
 	wantNames, liveNames := itemNames(want), itemNames(live)
-	partners := slices.Repeat([]int{-1}, len(want))
+	liveIndexes := slices.Repeat([]int{-1}, len(want))
 	for _, alike := range []func(i, j int) bool{
 		func(i, j int) bool { return wantNames[i] == liveNames[j] && contains(live[j], want[i]) },
 		func(i, j int) bool { return strings.HasPrefix(liveNames[j], "#") && contains(live[j], want[i]) },
@@ -101,13 +101,13 @@ func pair(want, live []any) []int {
 	} {
 		for i := range want {
 			for j := range live {
-				if partners[i] < 0 && !slices.Contains(partners, j) && alike(i, j) {
-					partners[i] = j
+				if liveIndexes[i] < 0 && !slices.Contains(liveIndexes, j) && alike(i, j) {
+					liveIndexes[i] = j
 				}
 			}
 		}
 	}
-	return partners
+	return liveIndexes
 }
 
 // contains tells whether live has all that want has, apart from weights.

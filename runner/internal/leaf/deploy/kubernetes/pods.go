@@ -59,8 +59,8 @@ type pod struct {
 	}
 }
 
-// trouble says why a Pod is not ready, or "" if it is or has only just begun.
-func (p pod) trouble() string {
+// problem says why a Pod is not ready, or "" if it is or has only just begun.
+func (p pod) problem() string {
 	s := p.Status
 	if p.Metadata.DeletionTimestamp != "" || s.Phase == "Succeeded" {
 		return ""
@@ -84,9 +84,9 @@ func (p pod) trouble() string {
 	return s.Reason
 }
 
-// podTroubles returns a few distinct reasons, in brackets after a space, or "".
+// podProblems returns a few distinct reasons, in brackets after a space, or "".
 // They are an extra, so being unable to list Pods is no failure.
-func podTroubles(ctx context.Context, c *kube.Client, namespace string, s selector) string {
+func podProblems(ctx context.Context, c *kube.Client, namespace string, s selector) string {
 	var pods []pod
 	if s.String() == "" || c.List(ctx, kube.Ref{APIVersion: "v1", Kind: "Pod", Namespace: namespace}, s.String(), &pods) != nil {
 		return ""
@@ -94,8 +94,8 @@ func podTroubles(ctx context.Context, c *kube.Client, namespace string, s select
 	var reasons []string
 	seen := map[string]bool{"": true}
 	for _, p := range pods {
-		if trouble := p.trouble(); !seen[trouble] && len(reasons) < shownReasons {
-			reasons, seen[trouble] = append(reasons, "Pod "+p.Metadata.Name+": "+trouble), true
+		if problem := p.problem(); !seen[problem] && len(reasons) < shownReasons {
+			reasons, seen[problem] = append(reasons, "Pod "+p.Metadata.Name+": "+problem), true
 		}
 	}
 	if len(reasons) == 0 {

@@ -51,7 +51,7 @@ func (r *run) explain(m *manifest, err error) error {
 			message = strings.ReplaceAll(message, quoted[1:len(quoted)-1], "${"+name+"}")
 		}
 	}
-	if misshapen(err) {
+	if isSchemaError(err) {
 		return m.errorf("%s", message).Hintf("correct the field that the message names")
 	}
 	return m.errorf("%s", message).Hintf("%s", fault.Hint(err))
@@ -61,13 +61,13 @@ func deniedByRole(refused *kube.StatusError) bool {
 	return refused.Code == http.StatusForbidden && containsAny(refused.Message, "cannot patch resource", "cannot create resource", "cannot get resource")
 }
 
-// misshapen recognises an unknown or mistyped field, which the server reports as an error of its own.
-func misshapen(err error) bool {
+// isSchemaError recognises an unknown or mistyped field, which the server reports as an error of its own.
+func isSchemaError(err error) bool {
 	return strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
-// premature tells whether a dry run may have failed only because what comes before it is not applied yet.
-func premature(err error) bool {
+// mayNeedEarlierStage tells whether a dry run may have failed only because what comes before it is not applied yet.
+func mayNeedEarlierStage(err error) bool {
 	var refused *kube.StatusError
 	return errors.As(err, &refused) && (refused.Code == http.StatusNotFound ||
 		refused.Code == http.StatusForbidden && containsAny(refused.Message, "not found", "no PriorityClass") ||

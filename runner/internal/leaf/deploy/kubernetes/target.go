@@ -82,4 +82,4 @@ func (r *run) warn(text string) {
 	}
 }
 
-func (r *run) say(text string) { r.order.Say(r.result.Service, "%s", text) }
+func (r *run) reportProgress(text string) { r.order.Say(r.result.Service, "%s", text) }

@@ -94,8 +94,8 @@ func clone(t tree) tree {
 	return copied
 }
 
-// composite tells whether a value is a map or a list.
-func composite(value any) bool {
+// isMapOrList tells whether a value is a map or a list.
+func isMapOrList(value any) bool {
 	_, isList := value.([]any)
 	return isList || branch(value) != nil
 }

@@ -70,14 +70,14 @@ func (r *run) follow(ctx context.Context, job gitlab.PipelineJob, live *gitlab.D
 		if !queued(job) {
 			continue
 		}
-		now, err := r.look(ctx, job.ID)
+		now, err := r.readEnvironment(ctx, job.ID)
 		if err != nil {
 			return job, false, err
 		}
-		if !now.overtakes(live, job) {
+		if !now.hasNewerDeployment(live, job) {
 			continue
 		}
-		if withdrawn, err := r.withdraw(ctx, job); withdrawn || err != nil {
+		if withdrawn, err := r.cancelQueued(ctx, job); withdrawn || err != nil {
 			return job, withdrawn, err
 		}
 	}
@@ -92,8 +92,8 @@ func (r *run) play(ctx context.Context, job gitlab.PipelineJob) (gitlab.Pipeline
 	return r.API.LatestAttempt(ctx, r.project, job)
 }
 
-// withdraw keeps a queued replay from running, and tells whether it could.
-func (r *run) withdraw(ctx context.Context, job gitlab.PipelineJob) (bool, error) {
+// cancelQueued keeps a queued replay from running, and tells whether it could.
+func (r *run) cancelQueued(ctx context.Context, job gitlab.PipelineJob) (bool, error) {
 	err := r.API.Cancel(ctx, r.project, job)
 	switch {
 	case errors.Is(err, gitlab.ErrNotFound):
@@ -107,8 +107,8 @@ func (r *run) withdraw(ctx context.Context, job gitlab.PipelineJob) (bool, error
 	return err == nil, err
 }
 
-// overtakes tells whether a deployment other than job has begun since live.
-func (v view) overtakes(live *gitlab.Deployment, job gitlab.PipelineJob) bool {
+// hasNewerDeployment tells whether a deployment other than job has begun since live.
+func (v view) hasNewerDeployment(live *gitlab.Deployment, job gitlab.PipelineJob) bool {
 	finished := v.last != nil && v.last.ID != live.ID && (v.last.Job == nil || v.last.Job.ID != job.ID)
 	return finished || v.busy != nil && v.busy.Status == "running"
 }

@@ -50,7 +50,7 @@ func (r *run) conclude(outcome deploy.Outcome, reason string) error {
 	return nil
 }
 
-func (r *run) point(d *gitlab.Deployment) {
+func (r *run) setResultFrom(d *gitlab.Deployment) {
 	r.result.Commit, r.result.URL = d.Commit, ""
 	if d.Job != nil {
 		r.result.URL = d.Job.URL
@@ -67,12 +67,12 @@ func (r *run) attempt(ctx context.Context) error {
 	case now.busy != nil && r.isOwn(now.busy):
 		return r.conclude(deploy.Skipped, "this job is its deployment")
 	case now.busy != nil:
-		r.point(now.busy)
+		r.setResultFrom(now.busy)
 		return r.conclude(deploy.WouldRedeploy, "a deployment is under way; it would be waited for, and may be enough")
 	case now.last == nil:
 		return r.conclude(deploy.Skipped, "it has never been deployed successfully")
 	}
-	r.point(now.last)
+	r.setResultFrom(now.last)
 	if began(now.last).After(r.Since) {
 		return r.conclude(deploy.UpToDate, "deployed since the apply")
 	}
@@ -96,9 +96,9 @@ type view struct {
 	last, busy *gitlab.Deployment
 }
 
-// look reads the environment, overlooking replays and the job with the ID ours. It asks in the
+// readEnvironment reads the environment, ignoring replays and the job with the ID ours. It asks in the
 // order that a deployment passes through, so that none slips between the calls.
-func (r *run) look(ctx context.Context, ours int) (view, error) {
+func (r *run) readEnvironment(ctx context.Context, ours int) (view, error) {
 	const enough = 20
 	var unfinished []gitlab.Deployment
 	for _, status := range []string{"created", "running"} {
@@ -147,11 +147,11 @@ func underWay(d gitlab.Deployment, last *gitlab.Deployment) bool {
 // a job for itself.
 func (r *run) quiet(ctx context.Context) (view, error) {
 	for start := time.Now(); ; {
-		now, err := r.look(ctx, r.outdatedJob)
+		now, err := r.readEnvironment(ctx, r.outdatedJob)
 		if err != nil || now.busy == nil || r.DryRun || r.isOwn(now.busy) {
 			return now, err
 		}
-		r.point(now.busy)
+		r.setResultFrom(now.busy)
 		r.awaited = "another deployment"
 		if err := r.pause(ctx, start); err != nil {
 			return view{}, err
@@ -220,7 +220,7 @@ func (r *run) confirm(ctx context.Context, job gitlab.PipelineJob, live *gitlab.
 	}
 	if len(latest) == 2 && latest[0].Job != nil && latest[0].Job.ID == job.ID && latest[1].ID != live.ID && latest[1].Commit != latest[0].Commit {
 		overtaken := &latest[1]
-		r.point(overtaken)
+		r.setResultFrom(overtaken)
 		if err := r.replay(ctx, overtaken, &latest[0]); err != nil {
 			return fault.Errorf("a replay finished on top of this newer commit, which could not be put back: %w", err).
 				Hintf("deploy this commit again yourself")

@@ -11,7 +11,7 @@ import (
 // Read returns a Rollout's status, and may take a few seconds to confirm it.
 // Degraded is not an error here; see [Status.Err].
 func Read(ctx context.Context, c *kube.Client, namespace, name string) (s Status, err error) {
-	watch := Watch{prompt: true}
+	watch := Watch{skipRevalidation: true}
 	err = kube.Await(ctx, nil, func() (string, error) {
 		s, err = watch.Read(ctx, c, namespace, name)
 		if s.unconfirmed {
@@ -25,11 +25,11 @@ func Read(ctx context.Context, c *kube.Client, namespace, name string) (s Status
 // Follow waits until a Rollout is Healthy or waits for a person, and passes each
 // state on the way to say, unless that is nil. Degraded is an error, which for
 // an abort comes once the traffic is back on the stable revision.
-func Follow(ctx context.Context, c *kube.Client, namespace, name string, say func(string)) (Status, error) {
+func Follow(ctx context.Context, c *kube.Client, namespace, name string, progress func(string)) (Status, error) {
 	last := Status{Namespace: namespace, Name: name}
 	var watch Watch
 	answered := time.Now()
-	err := kube.Await(ctx, say, func() (string, error) {
+	err := kube.Await(ctx, progress, func() (string, error) {
 		s, err := watch.Read(ctx, c, namespace, name)
 		if err != nil {
 			return "", err
@@ -37,7 +37,7 @@ func Follow(ctx context.Context, c *kube.Client, namespace, name string, say fun
 		last = s
 		if !s.unanswered {
 			answered = time.Now()
-		} else if time.Since(answered) > overlooked {
+		} else if time.Since(answered) > remindAfter {
 			answered = time.Now()
 			if err := remind(ctx, c, namespace, name); err != nil {
 				return "", err

@@ -25,8 +25,8 @@ type Promotion struct {
 	Key string
 }
 
-// A claim ties a key to the one pause that it may end.
-type claim struct {
+// A promotionRecord ties a key to the one pause that it may end.
+type promotionRecord struct {
 	Key      string `json:"key"`
 	Revision string `json:"revision"`
 	Step     int    `json:"step"`
@@ -34,8 +34,8 @@ type claim struct {
 	Pause string `json:"pause,omitempty"`
 }
 
-func (o *object) claim(key string) claim {
-	c := claim{Key: key, Revision: o.revision(), Step: o.Status.CurrentStepIndex}
+func (o *object) promotionRecord(key string) promotionRecord {
+	c := promotionRecord{Key: key, Revision: o.revision(), Step: o.Status.CurrentStepIndex}
 	if len(o.Status.PauseConditions) > 0 {
 		c.Pause = o.Status.PauseConditions[0].Reason + " " + o.Status.PauseConditions[0].StartTime
 	}
@@ -68,7 +68,7 @@ func (o *object) send(ctx context.Context, c *kube.Client, subresource string, p
 
 // change calls act with the observed Rollout, again whenever another writer came between.
 func change(ctx context.Context, c *kube.Client, namespace, name string, act func(*object) error) error {
-	watch := Watch{prompt: true}
+	watch := Watch{skipRevalidation: true}
 	return kube.Await(ctx, nil, func() (string, error) {
 		o, err := get(ctx, c, namespace, name)
 		if err != nil {
@@ -96,23 +96,23 @@ type promoter struct {
 	Promotion
 	client *kube.Client
 	// mine outlasts an attempt, so that even without a key a second attempt ends no later pause.
-	mine  *claim
+	mine  *promotionRecord
 	acted bool
 }
 
 func (p *promoter) attempt(ctx context.Context, o *object) error {
-	var claims []claim
+	var records []promotionRecord
 	if text := o.Metadata.Annotations[promotionsAnnotation]; text != "" && p.Key != "" {
-		if err := json.Unmarshal([]byte(text), &claims); err != nil {
+		if err := json.Unmarshal([]byte(text), &records); err != nil {
 			return fault.Errorf("the %s annotation is damaged: %w", promotionsAnnotation, err).
 				Hintf("check which step the Rollout should be at, then remove the annotation")
 		}
 	}
-	recorded := slices.IndexFunc(claims, func(c claim) bool { return c.Key == p.Key })
+	recorded := slices.IndexFunc(records, func(c promotionRecord) bool { return c.Key == p.Key })
 	if recorded >= 0 {
-		p.mine = &claims[recorded]
+		p.mine = &records[recorded]
 	}
-	here, status := o.claim(p.Key), o.status()
+	here, status := o.promotionRecord(p.Key), o.status()
 	if p.mine != nil && (p.mine.Revision != here.Revision || !p.Full && *p.mine != here) {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (p *promoter) attempt(ctx context.Context, o *object) error {
 	if err := status.Err(); err != nil {
 		return err
 	}
-	// Unpausing is one write with the claim, so a claim on record has had it.
+	// One write unpauses and adds the record, so a recorded promotion has unpaused.
 	unpause := o.Spec.Paused && recorded < 0 && !p.acted
 	advance := len(o.Status.PauseConditions) > 0 && !o.Status.PromoteFull
 	if p.Full {
@@ -138,7 +138,7 @@ func (p *promoter) attempt(ctx context.Context, o *object) error {
 		first.Spec.Paused = new(false)
 	}
 	if p.Key != "" && recorded < 0 {
-		text, err := json.Marshal(append(claims[max(0, len(claims)+1-keptPromotions):], here))
+		text, err := json.Marshal(append(records[max(0, len(records)+1-keptPromotions):], here))
 		if err != nil {
 			return err
 		}

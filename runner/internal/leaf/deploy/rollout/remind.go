@@ -10,8 +10,8 @@ import (
 
 const (
 	reminderAnnotation = "tfrun/reminded"
-	// overlooked is how long a request may go unanswered before a reminder.
-	overlooked = 5 * time.Second
+	// remindAfter is how long a request may go unanswered before a reminder.
+	remindAfter = 5 * time.Second
 )
 
 // unanswered tells whether the controller has yet to finish with a change, a promotion, an abort or a restart.

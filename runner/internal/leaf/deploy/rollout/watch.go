@@ -18,14 +18,14 @@ const (
 // status that would end a wait has lasted too long to be a leftover. The zero
 // value is ready for use.
 type Watch struct {
-	// prompt does not wait for the controller to validate the Rollout again.
-	prompt bool
+	// skipRevalidation does not wait for the controller to validate the Rollout again.
+	skipRevalidation bool
 
-	last  sighting
+	last  observation
 	since time.Time
 }
 
-type sighting struct {
+type observation struct {
 	generation      int64
 	revision, phase string
 	waiting         bool
@@ -42,11 +42,11 @@ func (w *Watch) Read(ctx context.Context, c *kube.Client, namespace, name string
 
 func (w *Watch) judge(o *object, now time.Time) Status {
 	s := o.status()
-	seen := sighting{o.Metadata.Generation, o.revision(), s.Phase, s.Waiting}
+	seen := observation{o.Metadata.Generation, o.revision(), s.Phase, s.Waiting}
 	if seen != w.last {
 		w.last, w.since = seen, now
 	}
-	if !s.final() || now.Sub(w.since) >= w.patience(o) {
+	if !s.final() || now.Sub(w.since) >= w.requiredAge(o) {
 		return s
 	}
 	message := "confirming that it is " + s.Phase
@@ -57,10 +57,10 @@ func (w *Watch) judge(o *object, now time.Time) Status {
 	return s
 }
 
-// patience is how long o's status must last to be believed.
-func (w *Watch) patience(o *object) time.Duration {
+// requiredAge is how long o's status must last to be believed.
+func (w *Watch) requiredAge(o *object) time.Duration {
 	switch {
-	case o.invalid() && !w.prompt:
+	case o.invalid() && !w.skipRevalidation:
 		// Adding the Service that it lacked changes no generation.
 		return revalidation
 	case o.statusRevision == "":
