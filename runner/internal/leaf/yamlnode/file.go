@@ -68,7 +68,7 @@ func (f File) Documents(data []byte) ([]Value, error) {
 
 	t := &tree{File: f, anchors: map[string][]*ast.AnchorNode{}, entries: map[ast.Node][]Value{}}
 	var documents []Value
-	for _, part := range splitDocuments(tokens) {
+	for _, part := range splitDocuments(joinColonsInLists(tokens)) {
 		parsed, err := parser.Parse(part, 0)
 		if err != nil {
 			return nil, f.syntaxError(err)

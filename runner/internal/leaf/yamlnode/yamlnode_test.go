@@ -52,17 +52,18 @@ func flattenOne(v Value) (string, error) {
 
 func TestValuesAreReadAsWritten(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"numbers stay text":         {"a: 1.10\n010: [0x1F, 'b']", "(a=1.10 010=(0x1F b))"},
-		"colons in braces":          {"a: {b: [{c: arn:aws:x/y, d: [e]}], f: web:1}", "(a=(b=((c=arn:aws:x/y d=(e))) f=web:1))"},
-		"a block":                   {"a: |\n  b\n", "(a=b)"},
-		"a directive":               {"%YAML 1.2\n---\na: 1", "(a=1)"},
-		"after empty documents":     {"---\n# note\n---\na: 1\n---\n---\nb: 2\n...\n---\nc: 3\n---\n", "(a=1) (b=2) (c=3)"},
-		"dashes in a block":         {"a: |\n  ---\nb: 1", "(a=--- b=1)"},
-		"own keys beat merged ones": {"a: &a {x: 1, y: 1}\nb: {y: 2, <<: *a}", "(a=(x=1 y=1) b=(x=1 y=2))"},
-		"the first merged one wins": {"a: &a {x: 1}\nb: &b {x: 2, y: 2}\nc:\n  <<: [*a, *b]", "(a=(x=1) b=(x=2 y=2) c=(x=1 y=2))"},
-		"an anchor defined again":   {"a: &x 1\nb: *x\nc: &x 2\nd: *x", "(a=1 b=1 c=2 d=2)"},
-		"an earlier document's":     {"a: &x 1\n---\nb: *x", "(a=1) (b=1)"},
-		"keys with marks":           {"? a\n: 1\n&k b: 2\nc: *k", "(a=1 b=2 c=b)"},
+		"numbers stay text":          {"a: 1.10\n010: [0x1F, 'b']", "(a=1.10 010=(0x1F b))"},
+		"colons in braces":           {"a: {b: [{c: arn:aws:x/y, d: [e]}], f: web:1}", "(a=(b=((c=arn:aws:x/y d=(e))) f=web:1))"},
+		"colons in a list in braces": {"a: {b: [db:5432, arn:aws:iam::1:x/y, c: d]}", "(a=(b=(db:5432 arn:aws:iam::1:x/y (c=d))))"},
+		"a block":                    {"a: |\n  b\n", "(a=b)"},
+		"a directive":                {"%YAML 1.2\n---\na: 1", "(a=1)"},
+		"after empty documents":      {"---\n# note\n---\na: 1\n---\n---\nb: 2\n...\n---\nc: 3\n---\n", "(a=1) (b=2) (c=3)"},
+		"dashes in a block":          {"a: |\n  ---\nb: 1", "(a=--- b=1)"},
+		"own keys beat merged ones":  {"a: &a {x: 1, y: 1}\nb: {y: 2, <<: *a}", "(a=(x=1 y=1) b=(x=1 y=2))"},
+		"the first merged one wins":  {"a: &a {x: 1}\nb: &b {x: 2, y: 2}\nc:\n  <<: [*a, *b]", "(a=(x=1) b=(x=2 y=2) c=(x=1 y=2))"},
+		"an anchor defined again":    {"a: &x 1\nb: *x\nc: &x 2\nd: *x", "(a=1 b=1 c=2 d=2)"},
+		"an earlier document's":      {"a: &x 1\n---\nb: *x", "(a=1) (b=1)"},
+		"keys with marks":            {"? a\n: 1\n&k b: 2\nc: *k", "(a=1 b=2 c=b)"},
 	} {
 		if got, err := flatten(c.text); err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
