@@ -43,7 +43,7 @@ func rolloutAction(action runner.RolloutAction, usage string) *cli.Command {
 		Name: string(action), Usage: usage, Args: true, ArgsUsage: "NAME", Flags: flags,
 		Before: func(c *cli.Context) error {
 			o.Name = c.Args().First()
-if c.NArg() != 1 || o.Namespace == "" {
+			if c.NArg() != 1 || o.Namespace == "" {
 				return usageError("give --namespace and any other flags, and then the Rollout's name", helpHint(c))
 			}
 			return rejectEmptyFlags(c)

@@ -25,19 +25,35 @@ const (
 	Provider     = testenv.Provider
 )
 
-// The stand-ins, and what their methods take and return.
-type (
-	Fault        = testenv.Fault
-	Traffic      = testenv.Traffic
-	GCS          = testenv.GCS
-	GitLab       = testenv.GitLab
-	MergeRequest = testenv.MergeRequest
-	User         = testenv.User
-	Note         = testenv.Note
-	Issue        = testenv.Issue
-	Deployment   = testenv.Deployment
-	STS          = testenv.STS
-)
+// Fault is a failure that a stand-in is told to show.
+type Fault = testenv.Fault
+
+// Traffic records a stand-in's requests, and injects faults.
+type Traffic = testenv.Traffic
+
+// GCS stands in for Cloud Storage.
+type GCS = testenv.GCS
+
+// GitLab stands in for GitLab's API.
+type GitLab = testenv.GitLab
+
+// MergeRequest is a merge request that GitLab holds.
+type MergeRequest = testenv.MergeRequest
+
+// User is a user of GitLab.
+type User = testenv.User
+
+// Note is a comment on a merge request.
+type Note = testenv.Note
+
+// Issue is an issue that GitLab holds.
+type Issue = testenv.Issue
+
+// Deployment is a service's deployment.
+type Deployment = testenv.Deployment
+
+// STS stands in for Google's token services.
+type STS = testenv.STS
 
 // NewGCS starts a stand-in for Cloud Storage that has these buckets.
 func NewGCS(buckets ...string) (*GCS, error) {

@@ -16,15 +16,23 @@ const (
 	MotoTasks = testservers.MotoTasks
 )
 
-// The servers, and what their methods take and return.
-type (
-	ArgoCD     = testservers.ArgoCD
-	Gitea      = testservers.Gitea
-	Repository = testservers.Repository
-	Kubernetes = testservers.Kubernetes
-	Moto       = testservers.Moto
-	Process    = testservers.Process
-)
+// ArgoCD is a running Argo CD.
+type ArgoCD = testservers.ArgoCD
+
+// Gitea is a running git server.
+type Gitea = testservers.Gitea
+
+// Repository is a repository on that server.
+type Repository = testservers.Repository
+
+// Kubernetes is a running API server.
+type Kubernetes = testservers.Kubernetes
+
+// Moto stands in for AWS.
+type Moto = testservers.Moto
+
+// Process is a program that runs until the test ends.
+type Process = testservers.Process
 
 // StartArgoCD starts Argo CD in a cluster.
 func StartArgoCD(t testing.TB, k *Kubernetes) *ArgoCD {

@@ -35,8 +35,8 @@ func (g reviewGate) Judge(ctx context.Context, w *layout.Workspace, plans []Plan
 	}
 	verdict := verdictOf(reviewName, w.Name, fmt.Sprintf("same as reviewed in merge request %d", iid), err)
 	verdict.Differences = found.differences
-	changes := slices.ContainsFunc(plans, func(p Plan) bool { return p.HasChanges })
-	if verdict.Status == report.Shut && !(g.required && changes) {
+	refuses := g.required && slices.ContainsFunc(plans, func(p Plan) bool { return p.HasChanges })
+	if verdict.Status == report.Shut && !refuses {
 		verdict.Status = report.Noted
 	}
 	return verdict

@@ -3,10 +3,11 @@ package gate
 import (
 	"cmp"
 	"context"
-	"github.com/bmatcuk/doublestar/v4"
 	"io/fs"
 	"os"
 	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/policy"

@@ -65,7 +65,7 @@ func (r stageRun) all(ctx context.Context, stages []stage) (results []deploy.Res
 		}
 		services, unlisted := r.find(ctx, s)
 		matched = matched || len(services)+len(unlisted) > 0
-		previous = append(unlisted, r.redeploy(ctx, s, services)...)
+		previous = slices.Concat(unlisted, r.redeploy(ctx, s, services))
 		results = append(results, previous...)
 	}
 	deploy.Sort(results)
