@@ -16,8 +16,8 @@ type ApplyOptions struct {
 	Branch string
 	// Yes skips the confirmation outside CI. It never replaces the manual job.
 	Yes bool
-	// BreakGlass is the reason for an emergency apply. It passes the gates, is
-	// recorded and reported, and never passes a check that the plan is the saved one.
+	// BreakGlass is the reason for an emergency apply. It overrides the gates, is
+	// recorded and reported, and never overrides a check that the plan is the saved one.
 	BreakGlass string
 	// Parallelism is how many units run at once. It defaults to what the machine can carry.
 	Parallelism int
@@ -32,7 +32,7 @@ type ApplyOptions struct {
 // it are applied all the same.
 //
 // Each workspace whose units all succeed then has its services redeployed, if
-// this apply or an earlier one left that owed.
+// this apply or an earlier one left that pending.
 //
 // A plan is applied at most once. Repeating the latest apply succeeds, and
 // does only what is left of it.

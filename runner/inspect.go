@@ -11,7 +11,7 @@ type StatusOptions struct {
 }
 
 // Status prints what each workspace last had applied, by whom and when, with
-// its locks, the work that it owes and, for a review, its expiry. It only reads.
+// its locks, its pending work and, for a review, its expiry. It only reads.
 func (r *Runner) Status(ctx context.Context, o StatusOptions) error {
 	return r.do(ctx, func(ctx context.Context, w *wiring) error {
 		cfg, err := w.layouts.LoadConfig(r.repo.Root)

@@ -14,7 +14,7 @@ type RedeployOptions struct {
 	Branch string
 	// DryRun shows what would be redeployed, and changes nothing.
 	DryRun bool
-	// All redeploys the services whether or not they are owed.
+	// All redeploys the services whether or not a redeploy is pending.
 	All bool
 	// Project, if set, is the only project, group or named target to redeploy.
 	Project string
@@ -24,7 +24,7 @@ type RedeployOptions struct {
 }
 
 // Redeploy deploys a branch's services again, each at the commit that it last
-// ran. It does what an apply left owed, and nothing if nothing is.
+// ran. It does what an apply left pending, and nothing if nothing is.
 func (r *Runner) Redeploy(ctx context.Context, o RedeployOptions) error {
 	return r.do(ctx, func(ctx context.Context, w *wiring) error {
 		branch, cfg, err := r.chooseBranch(ctx, w.layouts, o.Branch)

@@ -107,7 +107,7 @@ Examples:
 			switchFlag("yes", &o.Yes, "do not ask (outside CI)"),
 			parallelismFlag(&o.Parallelism),
 			&cli.StringFlag{
-				Name: "break-glass", Destination: &o.BreakGlass, Usage: "pass the gates in an emergency; `REASON` goes in the note and the history",
+				Name: "break-glass", Destination: &o.BreakGlass, Usage: "override the gates in an emergency; `REASON` goes in the note and the history",
 			},
 			jsonFlag(&o.JSON),
 		},

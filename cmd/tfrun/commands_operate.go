@@ -11,7 +11,7 @@ func redeployCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "redeploy",
 		Usage: "deploy the services again, as they last were",
-		Description: `Finishes the redeploy that an apply left owed, through the targets in
+		Description: `Finishes the redeploy that an apply left pending, through the targets in
 tfrun.yaml: gitlab, kubernetes, argocd, gitops and ecs. A gitlab target needs
 TFRUN_REDEPLOY_TOKEN or GITLAB_TOKEN, and outside CI also CI_API_V4_URL.
 
@@ -22,7 +22,7 @@ Examples:
 		Flags: []cli.Flag{
 			branchFlag(&o.Branch),
 			switchFlag("dry-run", &o.DryRun, "show what would be redeployed, and change nothing"),
-			switchFlag("all", &o.All, "redeploy the services whether or not they are owed"),
+			switchFlag("all", &o.All, "redeploy the services whether or not a redeploy is pending"),
 			&cli.StringFlag{Name: "project", Aliases: []string{"target"}, Destination: &o.Project, Usage: "only the project or group at `PATH`, or the target of that name"},
 			&cli.StringFlag{Name: "environment", Destination: &o.Environment, Usage: "only the environments that match `PATTERN`"},
 			jsonFlag(&o.JSON),
@@ -35,7 +35,7 @@ func statusCommand() *cli.Command {
 	var o runner.StatusOptions
 	return &cli.Command{
 		Name:  "status",
-		Usage: "show what each workspace last had applied, its locks, and what it owes",
+		Usage: "show what each workspace last had applied, its locks, and its pending work",
 		Description: `Examples:
    tfrun status
    tfrun status --json`,

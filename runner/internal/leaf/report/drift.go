@@ -63,7 +63,8 @@ func (d Drift) rows(q quote) (rows [][]string) {
 // issue returns the description of the workspace's issue, in at most limit bytes.
 func (d Drift) issue(limit int, jobURL string) string {
 	lead := "The cloud differs from the commit last applied to " + code(d.Workspace) + ". The diffs show what an apply would do about it. " +
-		"Either change the code to match, or run a pipeline on " + code(d.Branch) + " and apply its plan."
+		"Either change the code to match, or check out " + code(d.Branch) + " and run `tfrun plan --all` and `tfrun apply`. " +
+		"Without `--all`, the plan skips a stack whose code has not changed."
 	if !d.Drifted() {
 		lead = code(d.Workspace) + " matches the commit last applied again."
 	}

@@ -77,10 +77,13 @@ func (v Violation) describe(q quote) string {
 
 func (g Gate) describe(q, sentence quote) string {
 	verdict := string(g.Status)
-	if g.Status == Overridden {
-		verdict = "shut, and passed by break-glass"
+	switch g.Status {
+	case Noted:
+		return q(g.Workspace) + ": " + sentence(g.Message) // it stops nothing, so it is no gate to the reader
+	case Overridden:
+		verdict = "shut, but overridden with --break-glass"
 	}
-	text := fmt.Sprintf("%s of %s is %s: %s", g.Name, q(g.Workspace), verdict, sentence(g.Message))
+	text := fmt.Sprintf("the %s gate of %s is %s: %s", g.Name, q(g.Workspace), verdict, sentence(g.Message))
 	if g.Status == Shut && g.Hint != "" {
 		text += ". To go on: " + sentence(g.Hint)
 	}
@@ -108,7 +111,7 @@ func (u Unit) remarks(q quote) []remark {
 		return r
 	}
 	return slices.DeleteFunc([]remark{
-		policy, differences("Not as reviewed", u.SinceReview), differences("Not as shown, now that its upstream is applied", u.SinceShown),
+		policy, differences("Not as reviewed", u.SinceReview), differences("Changed after its upstream was applied", u.SinceShown),
 	}, func(r remark) bool { return len(r.items) == 0 })
 }
 

@@ -36,7 +36,7 @@ func (h History) print(c *Console) {
 			details = append(details, strings.TrimSuffix("override: "+e.BreakGlass, ": "))
 		}
 		if len(e.Overridden) > 0 {
-			details = append(details, "passed "+strings.Join(e.Overridden, ", "))
+			details = append(details, "overrode "+strings.Join(e.Overridden, ", "))
 		}
 		if e.Detail != "" {
 			details = append(details, e.Detail)

@@ -53,7 +53,7 @@ func (l *Log) PlanningAgain(upstream Named) {
 
 // NoPendingRedeploy says why a workspace's services are left alone.
 func (l *Log) NoPendingRedeploy(workspace string) {
-	l.c.progressf("%s owes no redeploy. Pass --all to redeploy anyway.", workspace)
+	l.c.progressf("%s has no pending redeploy. Pass --all to redeploy anyway.", workspace)
 }
 
 // RolloutLeftAlone is for a promotion or an abort that changed nothing.

@@ -82,10 +82,10 @@ func (u UnitStatus) notes() (notes []string) {
 
 func (w WorkspaceStatus) notes() (notes []string) {
 	if w.KeptBy != nil {
-		notes = append(notes, "workspace kept by "+w.KeptBy.String())
+		notes = append(notes, "workspace locked by "+w.KeptBy.String())
 	}
 	if w.RedeployPending {
-		notes = append(notes, "redeploy owed")
+		notes = append(notes, "redeploy pending")
 	}
 	if !w.Expires.IsZero() {
 		notes = append(notes, "expires "+minute(w.Expires))

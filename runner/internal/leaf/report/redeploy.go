@@ -76,11 +76,11 @@ func (r Redeploy) split() (failed, others []deploy.Result) {
 func (r Redeploy) lead(q quote) string {
 	switch {
 	case r.Status == RedeployPlanned && r.Earlier:
-		return "An earlier apply to " + q(r.Workspace) + " left a redeploy owed. This one will finish it, for what is left of:"
+		return "An earlier apply to " + q(r.Workspace) + " left a redeploy pending. This apply will finish it for:"
 	case r.Status == RedeployPlanned:
 		return "After the apply to " + q(r.Workspace) + ", these are redeployed as they last were:"
 	case r.Status == RedeployPending:
-		return "The services of " + q(r.Workspace) + " are owed a redeploy. Unless this job finishes it, the next successful apply or `tfrun redeploy` will."
+		return "The services of " + q(r.Workspace) + " are still to be redeployed. Unless this job finishes it, the next successful apply or `tfrun redeploy` will."
 	case r.Error != nil:
 		return "The services of " + q(r.Workspace) + " were not redeployed."
 	case len(r.Results) == 0:
@@ -124,7 +124,7 @@ func resultRows(results []deploy.Result, name, sentence, address quote) [][]stri
 		if r.Hint != "" && r.Outcome == deploy.Waiting {
 			why += ". To go on: " + name(r.Hint)
 		} else if r.Hint != "" {
-			why += ". To mend: " + sentence(r.Hint)
+			why += ". To fix it: " + sentence(r.Hint)
 		}
 		rows = append(rows, []string{name(r.Project), cell(name, r.Environment), cell(name, short(r.Commit)), spaced(r.Outcome), cell(address, r.URL), why})
 	}

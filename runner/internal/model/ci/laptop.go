@@ -12,6 +12,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
 )
 
 // A laptop is a run in a person's own clone. Only IAM limits what it may change.
@@ -25,7 +26,9 @@ type laptop struct {
 func (*laptop) Facts() Facts { return Facts{Description: "a run outside CI", Manual: true} }
 
 func (l *laptop) User(ctx context.Context) string {
-	l.askUser.Do(func() { l.user = cmp.Or(l.Repo.User(context.WithoutCancel(ctx)), l.Env["USER"]) })
+	l.askUser.Do(func() {
+		l.user = cmp.Or(l.Repo.User(context.WithoutCancel(ctx)), l.Env["GIT_AUTHOR_EMAIL"], l.Env["USER"], terraform.Who())
+	})
 	return l.user
 }
 

@@ -50,7 +50,7 @@ func (u Unit) MarkInSync(ctx context.Context, commit string, f *record.Fingerpri
 		*known = record.Sync{Commits: append([]string{commit}, older...), Fingerprint: f, State: state}
 	})
 	if err != nil {
-		return fmt.Errorf("could not record that %s in %s is in sync: %w", u.stack, u.workspace, err)
+		return fmt.Errorf("could not record that %s in %s is up to date, so it will be planned again: %w", u.stack, u.workspace, err)
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func verdictOf(gate, workspace, message string, err error) Verdict {
 	if err == nil {
 		return Verdict{Gate: gate, Workspace: workspace, Status: report.Open, Message: message}
 	}
-	hint := cmp.Or(fault.Hint(err), "mend that, and try again") + "; in an emergency, apply with --break-glass REASON"
+	hint := cmp.Or(fault.Hint(err), "fix that, and try again") + "; in an emergency, apply with --break-glass REASON"
 	if !errors.As(err, &finding{}) {
 		err = fmt.Errorf("it cannot be checked: %w", err)
 	}

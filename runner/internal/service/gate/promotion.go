@@ -39,19 +39,19 @@ func (g promotionGate) Judge(ctx context.Context, w *layout.Workspace, _ []Plan)
 func (g promotionGate) check(ctx context.Context, w *layout.Workspace) (promoted, message string, err error) {
 	sources := w.Config.Sources(config.Workspace{PromotedFrom: g.from})
 	if len(sources) == 0 {
-		return "", "", shutf("keep it until a commit that changes promoted_from has been applied", "%s, which it is promoted from, is no longer a workspace", g.from)
+		return "", "", shutf("change promoted_from, and apply that before you remove the workspace", "%s, which it is promoted from, is no longer a workspace", g.from)
 	}
 	source := sources[0].Branch
 	if promoted, err = g.trace(ctx, w, source); err != nil {
 		return "", "", g.explain(err, w, source)
 	}
 	if promoted == "" {
-		return "", fmt.Sprintf("no file has changed since commit %.8s was let through", g.last.Accepted), nil
+		return "", fmt.Sprintf("no file has changed since commit %.8s, which this gate has accepted", g.last.Accepted), nil
 	}
 	if err := g.checkSourceHasRun(ctx, w, sources, promoted); err != nil {
 		return "", "", err
 	}
-	message = fmt.Sprintf("it comes from commit %.8s of %s, where the stacks that they share are in sync with it", promoted, source)
+	message = fmt.Sprintf("it comes from commit %.8s of %s, and the stacks that both branches have are applied there", promoted, source)
 	differing, err := g.differingFiles(ctx, w, promoted)
 	if len(differing) > 0 {
 		message += fmt.Sprintf("; files that differ from that commit: %d, such as %s", len(differing), differing[0])

@@ -62,9 +62,9 @@ func checkUnitHasRun(ctx context.Context, u storage.Unit, promoted diffsFrom) er
 		case err == nil && at < 0:
 			return nil
 		case newest && err != nil:
-			reason = fmt.Errorf("getting commit %.8s, which %s last had: %w", commit, u, err)
+			reason = fmt.Errorf("getting commit %.8s, the last that was applied to %s: %w", commit, u, err)
 		case newest:
-			reason = shutf(remedy, "%s has not been applied as of commit %.8s: %s differs from commit %.8s, which it last had",
+			reason = shutf(remedy, "%s has not been applied as of commit %.8s: %s differs from commit %.8s, the last that was applied there",
 				u, promoted.commit, paths[at], commit)
 		}
 	}

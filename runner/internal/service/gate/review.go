@@ -45,7 +45,7 @@ func (g reviewGate) Judge(ctx context.Context, w *layout.Workspace, plans []Plan
 func (g reviewGate) lastPreview(ctx context.Context, w *layout.Workspace) (iid int, reviewed map[string]*plan.Outline, err error) {
 	mr, err := g.request()
 	if err == nil && mr.iid == 0 {
-		return 0, nil, shutf(reviewAgain, "not compared, since no merge request brought this commit")
+		return 0, nil, shutf(reviewAgain, "not compared with a reviewed plan, because no merge request brought this commit")
 	}
 	var opened *storage.Workspace
 	if err == nil {
@@ -56,9 +56,9 @@ func (g reviewGate) lastPreview(ctx context.Context, w *layout.Workspace) (iid i
 	}
 	switch {
 	case err != nil:
-		return 0, nil, shutf("mend that, and try again", "not compared: %s", err)
+		return 0, nil, shutf("fix that, and try again", "not compared with a reviewed plan: %s", err)
 	case reviewed == nil:
-		return 0, nil, shutf(reviewAgain, "not compared, since no preview was recorded for merge request %d", mr.iid)
+		return 0, nil, shutf(reviewAgain, "not compared with a reviewed plan, because no preview was recorded for merge request %d", mr.iid)
 	}
 	return mr.iid, reviewed, nil
 }
@@ -93,10 +93,10 @@ func (g reviewGate) compare(reviewed map[string]*plan.Outline, plans []Plan) com
 func (c comparison) err(iid int) error {
 	var faults []string
 	if all := slices.Concat(slices.Collect(maps.Values(c.differences))...); len(all) > 0 {
-		faults = append(faults, fmt.Sprintf("differs from what was reviewed in merge request %d (addresses: %d)", iid, len(all)))
+		faults = append(faults, fmt.Sprintf("the plan differs from what was reviewed in merge request %d (addresses: %d)", iid, len(all)))
 	}
 	if len(c.unseen) > 0 {
-		faults = append(faults, "not compared, for want of a preview or a plan: "+strings.Join(c.unseen, ", "))
+		faults = append(faults, "not compared with a reviewed plan, because these have no preview or no plan: "+strings.Join(c.unseen, ", "))
 	}
 	if len(faults) == 0 {
 		return nil

@@ -44,7 +44,7 @@ func (k *Keeper) RulesFor(ctx context.Context, target string) Rules {
 	}
 	if rules.Err != nil {
 		rules.Err = fault.Errorf("the rules of %s: %w", target, rules.Err).
-			Hintf("mend them on %s; a merge request that does so has to be merged in spite of this job", target)
+			Hintf("fix them on %s; a merge request that does so has to be merged in spite of this job", target)
 	}
 	return rules
 }

@@ -52,7 +52,7 @@ func (r *Redeployer) Run(ctx context.Context, p *Pending, req Request) (report.R
 	first := failed[0]
 	hint := first.Hint
 	if p.IsPending() {
-		hint = strings.TrimPrefix(hint+"; what failed stays owed, and a retry of the apply job or `tfrun redeploy` finishes it", "; ")
+		hint = strings.TrimPrefix(hint+"; what failed stays pending, and a retry of the apply job or `tfrun redeploy` finishes it", "; ")
 	}
 	return shown, fault.Errorf("the redeploy for %s failed for %d of %d, first %s: %s",
 		name, len(failed), len(results), strings.TrimSpace(first.Project+" "+first.Environment), first.Reason).Hintf("%s", hint)
@@ -100,7 +100,7 @@ func (r *Redeployer) dateApply(ctx context.Context, p *Pending, dryRun bool) (co
 	}
 	pending.Since = time.Now().UTC()
 	if running {
-		r.Log.Warn(fmt.Errorf("the apply of %s still holds its lock, so the redeploy stays owed", pending.Applying))
+		r.Log.Warn(fmt.Errorf("the apply of %s still holds its lock, so the redeploy stays pending", pending.Applying))
 	}
 	if running || dryRun {
 		return false, nil
@@ -124,7 +124,7 @@ func (r *Redeployer) record(ctx context.Context, p *Pending, results []deploy.Re
 	// An edit that nobody has committed may have left a target out.
 	repo := r.Targets.Repo
 	if edited, err := repo.Uncommitted(ctx, true, config.File); p.Workspace.Root == repo.Root && (err != nil || len(edited) > 0) {
-		r.Log.Warn(fault.Errorf("%s has uncommitted changes, so the redeploy stays owed", config.File).Hintf("commit them, and redeploy again"))
+		r.Log.Warn(fault.Errorf("%s has uncommitted changes, so the redeploy stays pending", config.File).Hintf("commit them, and redeploy again"))
 		coversAll = false
 	}
 	if err := p.markDone(ctx, results, coversAll); err != nil {

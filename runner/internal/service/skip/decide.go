@@ -32,7 +32,7 @@ func Decide(ctx context.Context, records journal.Unit, now record.Fingerprint, s
 		return InDoubt(err)
 	}
 	if known.Fingerprint == nil || len(known.Commits) == 0 || state.Revision == store.Absent {
-		return Decision{Reason: "it is not known to be in sync"}
+		return Decision{Reason: "tfrun has no record of an apply, or of a plan without changes"}
 	}
 	if changed := whatChanged(known, now, state.Revision); len(changed) > 0 {
 		return Decision{Reason: strings.Join(changed, " and ") + " changed"}
@@ -42,7 +42,7 @@ func Decide(ctx context.Context, records journal.Unit, now record.Fingerprint, s
 		return InDoubt(err)
 	}
 	if applies.Record.Unfinished() || applies.Record.Retired() || known.AwaitsUpstream {
-		return Decision{Reason: "its last plan or apply did not leave it in sync"}
+		return Decision{Reason: "its last plan or apply left work to do"}
 	}
 	return Decision{Unchanged: true, Reason: fmt.Sprintf("nothing that it reads has changed since commit %.8s", known.Commits[0]), Record: applies.Record}
 }

@@ -21,25 +21,28 @@ func TestAUnitIsSkippedOnlyWhenNothingHasChanged(t *testing.T) {
 		now            record.Fingerprint
 		state          backend.Listed
 	}
-	for want, change := range map[string]func(*facts){
-		"":                      func(*facts) {},
-		"its files changed":     func(f *facts) { f.now.Files = "other" },
-		"its files and":         func(f *facts) { f.now.Managed, f.now.Rules = "other", "other" },
-		"its variables":         func(f *facts) { f.now.Variables = "other" },
-		"the engine":            func(f *facts) { f.now.Engine.Version = "2" },
-		"an upstream's outputs": func(f *facts) { f.now.Upstreams = "other" },
-		"the rules":             func(f *facts) { f.now.Rules = "other" },
-		"its state changed":     func(f *facts) { f.state.Revision = "8" },
-		"state changed":         func(f *facts) { f.now.Backend.Prefix = "other" },
-		"its state is locked":   func(f *facts) { f.state.Locked = true },
-		"not known":             func(f *facts) { f.known = nil },
-		"it is not known":       func(f *facts) { f.state.Revision = store.Absent },
-		"its last plan":         func(f *facts) { f.awaitsUpstream = true },
-		"last plan or apply":    func(f *facts) { f.latest = &record.Apply{Outcome: record.Failed} },
-		"did not leave it":      func(f *facts) { f.latest = &record.Apply{Outcome: record.Succeeded, RetiredFrom: "abc"} },
+	for _, c := range []struct {
+		// reason is "" for a unit that is skipped.
+		reason string
+		change func(*facts)
+	}{
+		{"", func(*facts) {}},
+		{"its files changed", func(f *facts) { f.now.Files = "other" }},
+		{"its files and the rules changed", func(f *facts) { f.now.Managed, f.now.Rules = "other", "other" }},
+		{"its variables", func(f *facts) { f.now.Variables = "other" }},
+		{"the engine changed", func(f *facts) { f.now.Engine.Version = "2" }},
+		{"an upstream's outputs changed", func(f *facts) { f.now.Upstreams = "other" }},
+		{"its state changed", func(f *facts) { f.state.Revision = "8" }},
+		{"its state changed", func(f *facts) { f.now.Backend.Prefix = "other" }},
+		{"its state is locked", func(f *facts) { f.state.Locked = true }},
+		{"no record", func(f *facts) { f.known = nil }},
+		{"no record", func(f *facts) { f.state.Revision = store.Absent }},
+		{"left work to do", func(f *facts) { f.awaitsUpstream = true }},
+		{"left work to do", func(f *facts) { f.latest = &record.Apply{Outcome: record.Failed} }},
+		{"left work to do", func(f *facts) { f.latest = &record.Apply{Outcome: record.Succeeded, RetiredFrom: "abc"} }},
 	} {
 		f := facts{known: &record.Fingerprint{Files: "same"}, now: record.Fingerprint{Files: "same"}, state: backend.Listed{Revision: "7"}}
-		change(&f)
+		c.change(&f)
 
 		ctx, dir := t.Context(), store.Dir(t.TempDir())
 		records := journal.New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
@@ -56,8 +59,8 @@ func TestAUnitIsSkippedOnlyWhenNothingHasChanged(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		if got := Decide(ctx, records, f.now, f.state); got.Unchanged != (want == "") || !strings.Contains(got.Reason, want) {
-			t.Errorf("got %+v, want the reason %q", got, want)
+		if got := Decide(ctx, records, f.now, f.state); got.Unchanged != (c.reason == "") || !strings.Contains(got.Reason, c.reason) {
+			t.Errorf("got %+v, want the reason %q", got, c.reason)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func ParseTimeout(env map[string]string) (time.Duration, error) {
 // UnlockHint is the remedy for a lock of the branch's that could not be had.
 func UnlockHint(branch string) string {
 	return "try again when that run has ended, or raise TFRUN_LOCK_TIMEOUT; " +
-		"if you are sure that it is dead, run `tfrun unlock --force --branch " + report.ShellWord(branch) + "`"
+		"if you are sure that it has ended, run `tfrun unlock --force --branch " + report.ShellWord(branch) + "`"
 }
 
 // WhenUnlocked runs step, which locks the unit's state and any others given, as

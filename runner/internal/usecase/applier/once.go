@@ -48,7 +48,7 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o order, ch
 	default:
 		o.setLatest(afterFailure(started, applied.Output, err, a.Masks.Address), record.Failed)
 		if fault.Hint(err) == "" {
-			err = fault.Errorf("%w", err).Hintf("what was done is in the state; mend the cause, then plan again for the rest")
+			err = fault.Errorf("%w", err).Hintf("what was done is in the state; fix the cause, then plan again for the rest")
 		}
 	}
 	if err := o.unit.Records.Write(context.WithoutCancel(ctx), o.record); err != nil {

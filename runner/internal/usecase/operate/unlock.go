@@ -53,7 +53,7 @@ func (r *Repairer) Unlock(ctx context.Context, req Repair) error {
 		}
 	}
 	if len(left) > 0 {
-		return fault.Refusef("cannot prove that these are dead: %s", strings.Join(left, "; ")).Hintf("%s", statelock.UnlockHint(req.Branch))
+		return fault.Refusef("cannot confirm that the holders of these locks have ended: %s", strings.Join(left, "; ")).Hintf("%s", statelock.UnlockHint(req.Branch))
 	}
 	return nil
 }
@@ -96,13 +96,13 @@ func (r *Repairer) healWorkspaceLock(ctx context.Context, w *storage.Workspace) 
 	var description string
 	switch {
 	case errors.Is(err, fault.ErrRefused):
-		description = w.Name + " has a lease that cannot be read"
+		description = w.Name + " has a workspace lock that cannot be read"
 	case err != nil || !lock.Exists():
 		return nil, err
 	case r.Locks.Abandoned(ctx, lock.Record.Holder):
 		return nil, lock.Delete(ctx)
 	default:
-		description = fmt.Sprintf("%s is kept for the %s by %s", w.Name, lock.Record.Doing, lock.Record.Holder)
+		description = fmt.Sprintf("%s is locked for the %s by %s", w.Name, lock.Record.Doing, lock.Record.Holder)
 	}
 	force := func() error {
 		event := ci.NewEvent(ctx, r.Run, "unlock", w.Name, "")

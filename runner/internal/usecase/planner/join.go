@@ -70,7 +70,7 @@ func failuresOfShares(rep *report.Report) (err error) {
 	for _, u := range rep.Units {
 		if u.Status == report.Failed {
 			err = errors.Join(err, fault.Errorf("planning %s in %s failed", u.Stack, u.Workspace).
-				Hintf("see the report; mend the code, or if the fault was passing, retry that share's job and then this one"))
+				Hintf("see the report; fix the code, or if the failure was temporary, retry that share's job and then this one"))
 		}
 	}
 	return err
@@ -111,7 +111,7 @@ func checkComplete(shares []*Share) error {
 	for _, s := range shares {
 		bothPlanned := s.Report.Error == nil && first.Report.Error == nil
 		if s.Total != len(shares) || bothPlanned && s.Whole != first.Whole {
-			return fault.Refusef("the shares divided different work, as when the target branch moves between them").Hintf("run a new pipeline")
+			return fault.Refusef("the parallel jobs planned different work, as when the target branch moves between them").Hintf("run a new pipeline")
 		}
 	}
 	return nil

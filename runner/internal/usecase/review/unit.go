@@ -46,7 +46,7 @@ func (r *Remover) destroyWithHistory(ctx context.Context, job unitrun.Job) (repo
 		done, cause = r.destroy(ctx, job)
 	}
 	if cause != nil && fault.Hint(cause) == "" {
-		cause = fault.Errorf("%w", cause).Hintf("the state is kept; mend the cause, then destroy again")
+		cause = fault.Errorf("%w", cause).Hintf("the state is kept; fix the cause, then destroy again")
 	}
 	problems, err := unitrun.Conclude(r.Log, report.Destroying, u.Unit, done.diagnostics, cause)
 

@@ -176,7 +176,7 @@ func (a *application) busy() bool {
 
 func (a *application) refreshing() bool { return a.Metadata.Annotations[refreshAnnotation] != "" }
 
-// unanswered tells whether the controller owes a refresh, or the start of an operation.
+// unanswered tells whether the controller has yet to refresh, or to start an operation.
 func (a *application) unanswered() bool {
 	return a.refreshing() || a.Operation != nil && a.Status.OperationState == nil
 }

@@ -207,7 +207,7 @@ func (r *run) replay(ctx context.Context, wanted, live *gitlab.Deployment) error
 	case job.FailureReason == "missing_dependency_failure":
 		return fault.Errorf("the artifacts that its job needs have expired").Hintf(deployAfresh)
 	default:
-		return fault.Errorf("its job ended as %s", job.Status).Hintf("read the job's log, mend the cause, then redeploy again")
+		return fault.Errorf("its job ended as %s", job.Status).Hintf("read the job's log, fix the cause, then redeploy again")
 	}
 }
 

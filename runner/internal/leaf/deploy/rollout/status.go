@@ -37,7 +37,7 @@ type Status struct {
 	abort abortStage
 	// unconfirmed means that the controller's status may be a leftover.
 	unconfirmed bool
-	// unanswered means that the controller owes an answer to a request.
+	// unanswered means that the controller has yet to answer a request.
 	unanswered bool
 	// needsFull means that a plain promotion would lead back to the same pause.
 	needsFull bool
