@@ -6,8 +6,8 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 )
 
-// Promotion is the last commit of a workspace that got past its gates.
-type Promotion struct {
+// An Acceptance is the last commit of a workspace that got past its gates.
+type Acceptance struct {
 	Header
 	Accepted string `json:"accepted"`
 	// Promoted is the newest commit of the source branch to have come through.

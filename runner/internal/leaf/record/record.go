@@ -80,8 +80,8 @@ func SyncKey(workspace, stack string) string {
 	return path.Join(WorkspacePrefix(workspace), "synced", stack, "sync.json")
 }
 
-// PromotionKey names a workspace's [Promotion] record.
-func PromotionKey(workspace string) string { return WorkspacePrefix(workspace) + "promotion.json" }
+// AcceptanceKey names a workspace's [Acceptance] record.
+func AcceptanceKey(workspace string) string { return WorkspacePrefix(workspace) + "promotion.json" }
 
 // PreviewsPrefix starts the keys of a merge request's [Preview] records.
 func PreviewsPrefix(workspace string, request int) string {

@@ -16,8 +16,8 @@ import (
 func TestReleasedFormatsOpenWhole(t *testing.T) {
 	for name, r := range map[string]Record{
 		"manifest.json": &Manifest{}, "unit.json": &Unit{}, "plan.json": &SavedPlan{},
-		"redeploy.json": &Redeploy{}, "sync.json": &Sync{}, "promotion.json": &Promotion{}, "preview.json": &Preview{},
-		"sync-fingerprint.json": &Sync{}, "promotion-gates.json": &Promotion{},
+		"redeploy.json": &Redeploy{}, "sync.json": &Sync{}, "promotion.json": &Acceptance{}, "preview.json": &Preview{},
+		"sync-fingerprint.json": &Sync{}, "promotion-gates.json": &Acceptance{},
 		"lease.json": &WorkspaceLock{}, "claim.json": &LockIntent{}, "rescue.json": &Rescue{}, "event.json": &Event{},
 	} {
 		stored, err := os.ReadFile(filepath.Join("testdata", "format-1", name))

@@ -8,13 +8,13 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 )
 
-// CheckOwns refuses a run that may not change the branch's workspaces. What is
-// the thing refused, as in "redeploy its services".
-func CheckOwns(run Run, cfg *config.Config, branch, what, hint string) error {
+// CheckOwns refuses a run that may not change the branch's workspaces. The
+// action is for the message, as in "redeploy its services".
+func CheckOwns(run Run, cfg *config.Config, branch, action, hint string) error {
 	if run.Owns(cfg, branch) {
 		return nil
 	}
-	return fault.Refusef("this is %s, and only a pipeline of this project's branch %s may %s", run.Facts().Description, branch, what).Hintf("%s", hint)
+	return fault.Refusef("this is %s, and only a pipeline of this project's branch %s may %s", run.Facts().Description, branch, action).Hintf("%s", hint)
 }
 
 // CheckMayApply refuses a job that is not the branch's own manual job.

@@ -11,8 +11,8 @@ import (
 )
 
 // Acceptance returns the last commit that got past the workspace's gates.
-func (j *Journal) Acceptance(ctx context.Context, workspace string) (*Entry[*record.Promotion], error) {
-	return read(ctx, j.plain, record.PromotionKey(workspace), &record.Promotion{})
+func (j *Journal) Acceptance(ctx context.Context, workspace string) (*Entry[*record.Acceptance], error) {
+	return read(ctx, j.plain, record.AcceptanceKey(workspace), &record.Acceptance{})
 }
 
 // Redeploy returns the record of the workspace's pending redeploy.

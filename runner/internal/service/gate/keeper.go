@@ -51,13 +51,13 @@ func SettingsOf(w config.Workspace) record.Gates {
 }
 
 // Judge returns the verdict of each of w's gates. A commit cannot switch off its
-// own gates: those of the last commit that was applied count as well as settings.
+// own gates: those of the last commit that got past them count as well as settings.
 func (k *Keeper) Judge(ctx context.Context, c Change, w *layout.Workspace, settings record.Gates, plans []Plan) Verdicts {
 	verdicts := JudgePolicy(ctx, w, plans)
 	if flow.IsReview(w.Name) {
 		return verdicts
 	}
-	last := record.Promotion{}
+	last := record.Acceptance{}
 	if entry, err := k.acceptance(ctx, c, w); err == nil {
 		last = *entry.Record
 	} else {
@@ -72,7 +72,7 @@ func (k *Keeper) Judge(ctx context.Context, c Change, w *layout.Workspace, setti
 }
 
 // gates returns those besides policy that the settings ask for.
-func (k *Keeper) gates(ctx context.Context, c Change, settings record.Gates, last record.Promotion) (gates []Gate) {
+func (k *Keeper) gates(ctx context.Context, c Change, settings record.Gates, last record.Acceptance) (gates []Gate) {
 	if settings.PromotedFrom != "" {
 		gates = append(gates, promotionGate{change: c, from: settings.PromotedFrom, last: last, layouts: k.Layouts, copies: k.Copies, storage: k.Storage})
 	}
@@ -87,7 +87,7 @@ func (k *Keeper) gates(ctx context.Context, c Change, settings record.Gates, las
 	return gates
 }
 
-func (k *Keeper) acceptance(ctx context.Context, c Change, w *layout.Workspace) (*journal.Entry[*record.Promotion], error) {
+func (k *Keeper) acceptance(ctx context.Context, c Change, w *layout.Workspace) (*journal.Entry[*record.Acceptance], error) {
 	opened, err := k.Storage.Workspace(ctx, c.purpose(), w)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type promotionGate struct {
 	// from is the setting promoted_from: a workspace, or a branch.
 	from string
 	// last is the last commit that got past the workspace's gates.
-	last record.Promotion
+	last record.Acceptance
 
 	layouts *layout.Loader
 	copies  *checkout.Copies

@@ -3,6 +3,7 @@ package statelock
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
@@ -107,6 +108,8 @@ const forced = "forced"
 // Force releases a lock whose holder may be alive.
 func (l *Locks) Force(ctx context.Context, u storage.Unit, state backend.LockBreaker, held *Held) error {
 	intents, _ := u.Records.LockIntents(ctx, state.LockName()) // one that stays does no harm
+	// Another job may be waiting for this lock, and will need its intent.
+	intents = slices.DeleteFunc(intents, func(intent *journal.LockIntent) bool { return !madeBy(held.Lock, intent.Record) })
 	return l.release(ctx, u, state, held.Lock, intents, forced)
 }
 

@@ -54,7 +54,7 @@ type Request struct {
 	// BreakGlass is the reason for overriding the gates.
 	BreakGlass  string
 	Parallelism int
-	// Bootstrap applies a commit that has had no flow to come through. Only the policy gate is asked.
+	// Bootstrap is for the first apply, before the branches are set up. Only the policy gate is asked.
 	Bootstrap bool
 }
 

@@ -44,6 +44,8 @@ func checkHistory(unit string, saved record.Origin, follows string, latest *reco
 			Hintf("plan again; the new plan names what that apply may have created outside the state")
 	case latest.Plan == saved.Plan:
 		return false, fault.Refusef("the plan for %s cannot run again: its apply, by %s, failed", unit, by).Hintf(record.PlanAgain)
+	case latest.PlannedAt.After(saved.PlannedAt) && latest.Outcome == record.Failed:
+		return false, fault.Refusef("a newer plan for %s, of commit %.8s, was partly applied by %s", unit, latest.SourceCommit, by).Hintf(record.PlanAgain)
 	case latest.PlannedAt.After(saved.PlannedAt):
 		return false, fault.Refusef("a newer plan for %s, of commit %.8s, has been applied by %s", unit, latest.SourceCommit, by).
 			Hintf("an old plan cannot roll back; revert the commit on %s, and apply that pipeline's plan", saved.Branch)

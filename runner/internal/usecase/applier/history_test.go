@@ -34,7 +34,7 @@ func TestAPlanIsAppliedOnceAndNeverRollsBack(t *testing.T) {
 		"its apply was killed":                 {latest: tried("ours", 0, record.Started), refusal: "was interrupted"},
 		"another apply was killed since":       {latest: tried("older", -time.Minute, record.Started), refusal: "was interrupted"},
 		"a newer plan has been applied":        {latest: tried("newer", time.Minute, record.Succeeded), refusal: "a newer plan"},
-		"a newer plan has been partly applied": {latest: tried("newer", time.Minute, record.Failed), refusal: "a newer plan"},
+		"a newer plan has been partly applied": {latest: tried("newer", time.Minute, record.Failed), refusal: "was partly applied"},
 	} {
 		applied, err := checkHistory("app in staging", saved, "followed", c.latest)
 		refused := errors.Is(err, fault.ErrRefused) && strings.Contains(err.Error(), c.refusal)

@@ -16,7 +16,7 @@ import (
 )
 
 // applyOnce uses the plan up, unless the engine stops before it begins.
-func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o order, changes []plan.Change) (applied unitrun.Applied, err error) {
+func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignment, changes []plan.Change) (applied unitrun.Applied, err error) {
 	if _, err := checkState(ctx, o.unit, o.plan.SavedPlan); err != nil {
 		return applied, err
 	}
@@ -28,7 +28,7 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o order, ch
 			started.AtRisk = append(started.AtRisk, c.Address)
 		}
 	}
-	if err := o.begin(ctx, started, record.Started); err != nil {
+	if err := o.writeAttempt(ctx, started, record.Started); err != nil {
 		return applied, err
 	}
 
@@ -94,8 +94,8 @@ func (s *step) setLatest(attempt record.Apply, outcome record.Outcome) {
 	}
 }
 
-// begin writes the attempt to the unit's record. Of two jobs that hold one plan, only one gets through.
-func (s *step) begin(ctx context.Context, attempt record.Apply, outcome record.Outcome) error {
+// writeAttempt writes the attempt to the unit's record. Of two jobs that hold one plan, only one gets through.
+func (s *step) writeAttempt(ctx context.Context, attempt record.Apply, outcome record.Outcome) error {
 	s.setLatest(attempt, outcome)
 	err := s.unit.Records.Write(ctx, s.record)
 	if errors.Is(err, store.ErrConflict) {

@@ -47,7 +47,7 @@ func redeploysOf(b batch, p progress, records map[string]*redeploy.Pending) (red
 }
 
 // Redeploy runs the pending redeploy of each workspace whose units are all
-// applied. In the result's report, what is so replaces what the plan announced.
+// applied. In the result's report, the outcomes replace what the plan announced.
 func (a *Applier) Redeploy(ctx context.Context, result *Result) (err error) {
 	rep := result.Report
 	rep.Redeploys = nil

@@ -33,7 +33,7 @@ type replan struct {
 // planAgain replaces the session's plan with a fresh one, and refuses unless
 // that is what was shown. The saved one would not do even then: where a value
 // is unknown, it would be computed from the upstream's old outputs.
-func (a *Applier) planAgain(ctx context.Context, s *unitrun.Session, o order) (*replan, []terraform.Diagnostic, error) {
+func (a *Applier) planAgain(ctx context.Context, s *unitrun.Session, o assignment) (*replan, []terraform.Diagnostic, error) {
 	a.Log.For(o.unit).PlanningAgain(o.movedUpstream)
 	r := &replan{fingerprint: a.withNewUpstreams(ctx, o)}
 	made, err := s.Plan(ctx, unitrun.PlanOptions{AlwaysRead: o.rules.Digest != ""})
@@ -63,7 +63,7 @@ func (a *Applier) planAgain(ctx context.Context, s *unitrun.Session, o order) (*
 }
 
 // withNewUpstreams returns the saved plan's fingerprint with the upstreams' outputs as they are now, or nil in any doubt.
-func (a *Applier) withNewUpstreams(ctx context.Context, o order) *record.Fingerprint {
+func (a *Applier) withNewUpstreams(ctx context.Context, o assignment) *record.Fingerprint {
 	if o.plan.Fingerprint == nil {
 		return nil
 	}

@@ -47,7 +47,7 @@ func (a *Applier) applyAll(ctx context.Context, b batch, t terms, parallelism in
 			notReached[i] = true
 			return
 		}
-		outcomes[i] = a.applyUnit(ctx, newOrder(b, t, s, after))
+		outcomes[i] = a.applyUnit(ctx, newAssignment(b, t, s, after))
 		if isConcurrentRun(outcomes[i].err) {
 			anotherRunIsAtWork.Store(true)
 		}

@@ -20,8 +20,8 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
 )
 
-// An order is all that applying one unit needs to know.
-type order struct {
+// An assignment is all that applying one unit needs to know.
+type assignment struct {
 	*step
 	// attempt is what the unit's record will say.
 	attempt record.Apply
@@ -34,9 +34,9 @@ type order struct {
 	planID   string
 }
 
-func newOrder(b batch, t terms, s *step, after []int) order {
+func newAssignment(b batch, t terms, s *step, after []int) assignment {
 	admitted := t.admission.of(s.pin.Workspace)
-	o := order{step: s, workspace: admitted.workspace.Workspace, rules: t.rules, redeploy: t.redeploys[s.pin.Workspace], planID: b.origin.Plan}
+	o := assignment{step: s, workspace: admitted.workspace.Workspace, rules: t.rules, redeploy: t.redeploys[s.pin.Workspace], planID: b.origin.Plan}
 	o.attempt = record.Apply{Origin: s.origin, Presser: t.presser, RetiredFrom: s.pin.RetiredFrom}
 	o.attempt.Overridden = admitted.verdicts.Overridden()
 	if at := slices.IndexFunc(after, func(j int) bool { return b.steps[j].changesOutputs() }); at >= 0 && !s.retires() {
@@ -45,7 +45,7 @@ func newOrder(b batch, t terms, s *step, after []int) order {
 	return o
 }
 
-// An outcome is what came of an order.
+// An outcome is what came of an assignment.
 type outcome struct {
 	// replan is nil unless the unit was planned again.
 	replan *replan
@@ -60,7 +60,7 @@ type outcome struct {
 // succeeded is false for a unit that was not tried, whose outcome is nil.
 func (o *outcome) succeeded() bool { return o != nil && o.err == nil }
 
-func (a *Applier) applyUnit(ctx context.Context, o order) *outcome {
+func (a *Applier) applyUnit(ctx context.Context, o assignment) *outcome {
 	out := &outcome{}
 	var err error
 	switch {
@@ -69,14 +69,14 @@ func (a *Applier) applyUnit(ctx context.Context, o order) *outcome {
 	case o.movedUpstream != nil:
 		err = unitRefusal{fault.Refusef("it was skipped, but %s has changed its outputs", o.movedUpstream).Hintf(record.PlanAgain)}
 	default:
-		err = o.begin(ctx, o.attempt, record.Succeeded) // so that status and drift go by this commit
+		err = o.writeAttempt(ctx, o.attempt, record.Succeeded) // so that status and drift go by this commit
 	}
 	out.problems, out.err = unitrun.Conclude(a.Log, report.Applying, o.unit.Unit, out.diagnostics, err)
 	return out
 }
 
 // applyWithHistory applies the unit's plan between two entries of the history.
-func (a *Applier) applyWithHistory(ctx context.Context, o order, out *outcome) error {
+func (a *Applier) applyWithHistory(ctx context.Context, o assignment, out *outcome) error {
 	log, outline := a.Log.For(o.unit), a.outline(o.step)
 	event := ci.NewEvent(ctx, a.Run, "apply", o.pin.Workspace, o.pin.Stack)
 	event.Commit, event.Counts = o.attempt.SourceCommit, &outline.Counts
@@ -103,11 +103,11 @@ func (a *Applier) applyWithHistory(ctx context.Context, o order, out *outcome) e
 	return nil
 }
 
-func (a *Applier) applyPlan(ctx context.Context, o order, changes []plan.Change, out *outcome) (err error) {
+func (a *Applier) applyPlan(ctx context.Context, o assignment, changes []plan.Change, out *outcome) (err error) {
 	job := o.plan.job
 	out.state = job.State.Revision
 	if !o.plan.HasChanges && o.movedUpstream == nil {
-		return o.begin(ctx, o.attempt, record.Succeeded)
+		return o.writeAttempt(ctx, o.attempt, record.Succeeded)
 	}
 	defer a.Log.Begin(report.Work{Doing: report.Applying, Unit: o.unit})()
 
@@ -122,7 +122,7 @@ func (a *Applier) applyPlan(ctx context.Context, o order, changes []plan.Change,
 				return err
 			}
 			if !out.replan.hasChanges {
-				return o.begin(ctx, o.attempt, record.Succeeded)
+				return o.writeAttempt(ctx, o.attempt, record.Succeeded)
 			}
 		}
 		return a.Locks.WhenUnlocked(ctx, o.unit, func() error {

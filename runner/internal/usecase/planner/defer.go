@@ -31,7 +31,7 @@ func whyDeferUnplanned(u *layout.Unit, upstreams []*outcome) string {
 }
 
 // whyDeferFailed names an upstream whose unapplied changes can explain every one
-// of the engine's errors, or returns "". A fault in the code itself stays a failure.
+// of the engine's errors, or returns "". An error that names no resource, such as one of syntax, stays a failure.
 func whyDeferFailed(u *layout.Unit, upstreams []*outcome, err error) string {
 	var engine *terraform.Error
 	if !errors.As(err, &engine) || errors.Is(err, terraform.ErrInterrupted) {

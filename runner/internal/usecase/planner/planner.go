@@ -1,6 +1,6 @@
 // Package planner is `tfrun plan`.
 //
-// A plan goes through five steps, each in a file of its own: scope.go chooses
+// A plan goes through these steps, each in a file of its own: scope.go chooses
 // the workspaces, task.go lists the units, prepare.go reads what each needs,
 // unit.go plans or skips it, and summary.go judges the gates and makes the report.
 package planner
