@@ -59,3 +59,31 @@ func (r *Runner) Recover(ctx context.Context, o RecoverOptions) error {
 		return show(r.console, &result, false, err)
 	})
 }
+
+// DismissOptions are the options of [Runner.Dismiss].
+type DismissOptions struct {
+	// Branch defaults to the pipeline's, or else the checked-out one.
+	Branch string
+	// Stack and Addresses, if set, are the only ones to dismiss.
+	Stack     string
+	Addresses []string
+	// Yes skips the confirmation, and in CI stands in for a manual job.
+	Yes bool
+}
+
+// Dismiss stops tfrun from reporting resources that an interrupted apply may
+// have created outside the state. The history says who dismissed them.
+func (r *Runner) Dismiss(ctx context.Context, o DismissOptions) error {
+	return r.do(ctx, func(ctx context.Context, w *wiring) error {
+		branch, cfg, err := r.chooseBranch(ctx, w.layouts, o.Branch)
+		if err != nil {
+			return err
+		}
+		repair := operate.Repair{Branch: branch, Config: cfg, Override: true, Yes: o.Yes}
+		done, err := w.repairer().Dismiss(ctx, operate.Dismissal{Repair: repair, Stack: o.Stack, Addresses: o.Addresses})
+		if err != nil && len(done) == 0 {
+			return err
+		}
+		return show(r.console, &done, false, err)
+	})
+}

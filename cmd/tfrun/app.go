@@ -31,7 +31,7 @@ Examples:
 		DisableSliceFlagSeparator: true,
 		Commands: []*cli.Command{
 			workspacesCommand(), planCommand(), applyCommand(), destroyCommand(), redeployCommand(), rolloutCommand(),
-			statusCommand(), driftCommand(), gcCommand(), historyCommand(), unlockCommand(), recoverCommand(),
+			statusCommand(), driftCommand(), gcCommand(), historyCommand(), unlockCommand(), recoverCommand(), dismissCommand(),
 			initCommand(), checkCommand(), doctorCommand(), bootstrapCommand(), installCommand(), versionCommand(), completionCommand(),
 		},
 		Flags:        []cli.Flag{logs.flag()},

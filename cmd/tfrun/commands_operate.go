@@ -92,7 +92,7 @@ func historyCommand() *cli.Command {
 	var o runner.HistoryOptions
 	return &cli.Command{
 		Name:  "history",
-		Usage: "list each apply, destroy, unlock and recovery",
+		Usage: "list each apply, destroy, unlock, recovery and dismissal",
 		Description: `Examples:
    tfrun history
    tfrun history --branch master --limit 0 --json`,
@@ -144,5 +144,33 @@ Examples:
 			switchFlag("yes", &o.Yes, "do not ask; in CI, do not need a manual job"),
 		},
 		Action: withRunner(func(c *cli.Context, r *runner.Runner) error { return r.Recover(c.Context, o) }),
+	}
+}
+
+func dismissCommand() *cli.Command {
+	var o runner.DismissOptions
+	return &cli.Command{
+		Name:  "dismiss",
+		Usage: "stop reporting resources that an interrupted apply may have left",
+		Description: `An apply that is cut short may create resources that the state never hears of.
+tfrun reports them until they are in the state. Dismiss those that you have
+looked for, and that do not exist any more. The history says who did.
+
+Examples:
+   tfrun dismiss --branch staging
+   tfrun dismiss --branch staging --stack services/comments --address google_sql_database.main`,
+		Flags: []cli.Flag{
+			branchFlag(&o.Branch),
+			&cli.StringFlag{Name: "stack", Destination: &o.Stack, Usage: "only those of the stack at `PATH`"},
+			&cli.StringSliceFlag{Name: "address", Usage: "only the resource at `ADDRESS`"},
+			switchFlag("yes", &o.Yes, "do not ask; in CI, do not need a manual job"),
+		},
+		Action: withRunner(func(c *cli.Context, r *runner.Runner) error {
+			if c.IsSet("stack") && o.Stack == "" {
+				return usageError("--stack is empty", "give it a value, or leave it out")
+			}
+			o.Addresses = c.StringSlice("address")
+			return r.Dismiss(c.Context, o)
+		}),
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/zip"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -174,11 +175,21 @@ func (*world) await(ts *testscript.TestScript, args []string) {
 	ts.Fatalf("%s never held %q", args[0], args[1])
 }
 
+// tree prints the files in a folder, or in a zip.
 func (*world) tree(ts *testscript.TestScript, args []string) {
-	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			fmt.Fprintf(ts.Stdout(), "== %s\n%s\n", entry.Name(), ts.ReadFile(path))
+	files := os.DirFS(ts.MkAbs(args[0]))
+	if filepath.Ext(args[0]) == ".zip" {
+		archive, err := zip.OpenReader(ts.MkAbs(args[0]))
+		ts.Check(err)
+		defer archive.Close()
+		files = archive
+	}
+	ts.Check(fs.WalkDir(files, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
+		data, err := fs.ReadFile(files, path)
+		fmt.Fprintf(ts.Stdout(), "== %s\n%s\n", entry.Name(), data)
 		return err
 	}))
 }

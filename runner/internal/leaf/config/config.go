@@ -43,6 +43,8 @@ type Config struct {
 	Policy     Policy
 	// DependsOn holds, by stack, the stacks that run before it.
 	DependsOn map[string][]NamedStack
+	// Counterparts holds, by stack, the one that stands for it in the workspace that it is promoted from.
+	Counterparts map[string]string
 	// Retire lists the removed stacks whose resources are to be destroyed.
 	Retire []string
 	// RescueRecipients are the age public keys for a state that only an artifact can keep.
@@ -89,6 +91,8 @@ type Workspace struct {
 	// RequireReviewed refuses a plan that is not known to be the one reviewed.
 	RequireReviewed bool
 	Redeploy        []Target
+	// Tier is "" unless the file says how strictly the policy treats it.
+	Tier string
 
 	line      int
 	afterLine int

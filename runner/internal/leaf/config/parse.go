@@ -164,6 +164,7 @@ func readWorkspace(v yamlnode.Value) (Workspace, error) {
 			return texts(&w.After)(v)
 		},
 		"promoted_from":    text(&w.PromotedFrom),
+		"tier":             oneOf(&w.Tier, "production", "staging", "review"),
 		"approvals":        count(&w.Approvals, 0),
 		"require_reviewed": boolean(&w.RequireReviewed),
 		"redeploy":         targets(&w.Redeploy),

@@ -202,7 +202,7 @@ func (t *Target) setting(into *Setting) yamlnode.Reader {
 			return v.Errorf("in %s: %s", v.Key, err).Hintf("%s", setting.Form)
 		}
 		for _, stack := range stacks {
-			t.Reads = append(t.Reads, NamedStack{stack, v.Line})
+			t.Reads = append(t.Reads, NamedStack{Stack: stack, Line: v.Line})
 		}
 		*into = Setting{v.Key, s, v.Line, v.IsNumberOrBoolean() && json.Valid([]byte(s))}
 		return nil

@@ -8,7 +8,7 @@ type Event struct {
 	Header
 	// ID starts with the time, and is shared by the two entries of one event.
 	ID string `json:"id"`
-	// Kind is apply, break-glass, destroy, unlock or recover.
+	// Kind is apply, break-glass, destroy, unlock, recover or dismiss.
 	Kind      string `json:"kind"`
 	Workspace string `json:"workspace"`
 	Stack     string `json:"stack,omitempty"`

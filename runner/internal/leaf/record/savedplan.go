@@ -23,6 +23,10 @@ type SavedPlan struct {
 	Origin
 	Subject
 	HasChanges bool `json:"has_changes"`
+	// ChangesOutputs is false in the plans of earlier releases, where only the JSON tells.
+	ChangesOutputs bool `json:"changes_outputs,omitempty"`
+	// Encrypted is set if OpenTofu has encrypted PlanFile. JSON and Variables would undo that, and are left out.
+	Encrypted bool `json:"encrypted,omitempty"`
 	// State is the state that the plan starts from.
 	State tfstate.Version `json:"state"`
 	// Checkout is set when the plan holds the checkout's absolute path, and so

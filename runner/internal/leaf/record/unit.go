@@ -19,6 +19,8 @@ type Unit struct {
 	Latest *Apply `json:"latest,omitempty"`
 	// Applied is the last apply that succeeded.
 	Applied *Apply `json:"applied,omitempty"`
+	// Earlier is what the applies before Latest may have created outside the state.
+	Earlier Risks `json:"earlier,omitzero"`
 }
 
 // LatestPlan returns the ID of the plan that was last tried, or "".
@@ -66,8 +68,7 @@ type Apply struct {
 	Outcome Outcome `json:"outcome"`
 	// RetiredFrom is that of the plan's [Subject].
 	RetiredFrom string `json:"retired_from,omitempty"`
-	// AtRisk are the addresses that it may have created outside the state.
-	AtRisk []string `json:"at_risk,omitempty"`
+	Risks
 	// MayHaveSealed is set while its job's artifacts may hold an unsaved state.
 	MayHaveSealed bool `json:"may_have_sealed,omitempty"`
 	// Complete is set when all that failed was saving the state.

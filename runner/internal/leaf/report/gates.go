@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -29,6 +28,8 @@ type Gate struct {
 	Status    GateStatus `json:"status"`
 	Message   string     `json:"message"`
 	Hint      string     `json:"hint,omitempty"`
+	// Unchecked marks an open gate that had nothing to check some of the plans against. It shows no tick.
+	Unchecked bool `json:"unchecked,omitempty"`
 
 	// quotations are the parts of Message that another program wrote.
 	quotations []string
@@ -117,10 +118,17 @@ func (u Unit) remarks(q quote) []remark {
 
 var gateIcons = map[GateStatus]string{Open: ":white_check_mark:", Shut: ":no_entry:", Noted: ":warning:", Overridden: ":rotating_light:"}
 
+func (g Gate) icon() string {
+	if g.Status == Open && g.Unchecked {
+		return gateIcons[Noted]
+	}
+	return gateIcons[g.Status]
+}
+
 func (r *Report) gateBlocks() []block {
 	gates := block{opening: "#### Gates\n\n"}
 	for _, g := range r.Gates {
-		gates.entries = append(gates.entries, entry{"- " + gateIcons[g.Status] + " " + g.describe(code, prose) + "\n", rankSummary})
+		gates.entries = append(gates.entries, entry{"- " + g.icon() + " " + g.describe(code, prose) + "\n", rankSummary})
 	}
 	blocks := []block{gates}
 	for _, u := range r.Units {
@@ -155,6 +163,12 @@ func (c *Console) gates(r *Report) {
 		c.line(c.out, bold, "Gates")
 	}
 	for _, g := range r.Gates {
-		c.line(c.out, cmp.Or(map[GateStatus]string{Open: green, Shut: red}[g.Status], yellow), "  "+g.describe(Printable, Printable))
+		style := yellow
+		if g.Status == Shut {
+			style = red
+		} else if g.Status == Open && !g.Unchecked {
+			style = green
+		}
+		c.line(c.out, style, "  "+g.describe(Printable, Printable))
 	}
 }

@@ -28,7 +28,7 @@ func (r *Report) Add(part *Report) {
 		switch {
 		case at < 0:
 			r.Gates = append(r.Gates, g)
-		case g.Status == Open:
+		case g.Status == Open && (!g.Unchecked || r.Gates[at].Status != Open):
 		case r.Gates[at].Status == Open:
 			r.Gates[at] = g
 		case !strings.Contains(r.Gates[at].Message, g.Message):

@@ -88,3 +88,8 @@ func (l *Log) LeftNewerNote(request int, why error) {
 func (l *Log) NoteNotPosted(err error) {
 	l.Warn(fmt.Errorf("the merge request note was not posted: %w; the report is in %s", err, reportPath))
 }
+
+// StateMoved says why a plan is made a second time.
+func (l *Log) StateMoved() {
+	l.c.progressf("  The state has changed meanwhile, so this is planned again.")
+}

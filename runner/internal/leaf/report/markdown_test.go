@@ -43,7 +43,7 @@ func reportWith(text string) *Report {
 	return &Report{
 		Branch: text, Into: text, Commit: "0123456789", Pipeline: 1, PipelineURL: "https://gitlab.example.com/a (b)/1",
 		Error:   &problem,
-		Orphans: []Orphan{{text, text, 1}},
+		Orphans: []Orphan{{Stack: text, Workspace: text, Resources: 1, AtRisk: []string{text}}},
 		Redeploys: []Redeploy{
 			{Workspace: text, Status: RedeployPlanned, Targets: []Target{{Project: text, Environments: []string{text}}}, Results: results},
 			{Workspace: text, Status: RedeployFailed, Results: results, Error: &problem},

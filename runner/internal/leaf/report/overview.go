@@ -37,6 +37,8 @@ type UnitStatus struct {
 	Lock       *tfstate.Lock `json:"lock,omitempty"`
 	// RecoveryPending is set while a rescued state waits.
 	RecoveryPending bool `json:"recovery_owed,omitempty"`
+	// AtRisk are addresses that an interrupted apply may have created outside the state.
+	AtRisk []string `json:"at_risk,omitempty"`
 }
 
 func minute(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
@@ -73,6 +75,9 @@ func (u UnitStatus) notes() (notes []string) {
 	}
 	if u.RecoveryPending {
 		notes = append(notes, "a rescued state waits for `tfrun recover`")
+	}
+	if len(u.AtRisk) > 0 {
+		notes = append(notes, "may exist outside the state: "+strings.Join(u.AtRisk, ", "))
 	}
 	if u.Lock != nil {
 		notes = append(notes, "locked by "+u.Lock.String())

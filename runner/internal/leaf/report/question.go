@@ -1,6 +1,9 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Question asks a person to confirm a change by typing a name.
 type Question struct {
@@ -47,6 +50,12 @@ func ForceQuestion(workspace string) Question {
 // DiscardQuestion asks whether to give up a unit's rescued state.
 func DiscardQuestion(u Named) Question {
 	return Question{Name: u.Workspace(), action: "give up the rescued state of " + u.Path() + " in"}
+}
+
+// DismissQuestion asks whether to stop reporting what may exist outside a unit's state.
+func DismissQuestion(u Named, addresses []string) Question {
+	fact := "These may exist outside the state of " + nameOf(u) + ": " + strings.Join(addresses, ", ")
+	return Question{Name: u.Workspace(), action: "stop reporting them in", facts: []string{fact}}
 }
 
 // BucketQuestion asks whether to create a bucket.

@@ -92,7 +92,7 @@ type Unit struct {
 	Provisional bool          `json:"provisional,omitempty"`
 	Changes     []plan.Change `json:"changes,omitempty"`
 	Problems    []Problem     `json:"problems,omitempty"`
-	// AtRisk are addresses in Changes that an interrupted apply may have created already.
+	// AtRisk are addresses that an interrupted apply may have created outside the state.
 	AtRisk []string `json:"at_risk,omitempty"`
 
 	Violations []Violation `json:"policy,omitempty"`
@@ -110,6 +110,10 @@ type Orphan struct {
 	Stack     string `json:"stack"`
 	Workspace string `json:"workspace"`
 	Resources int    `json:"resources"`
+	// AtRisk are addresses that an interrupted apply may have created outside its state.
+	AtRisk []string `json:"at_risk,omitempty"`
+	// Empty is set if those are all that is left of it.
+	Empty bool `json:"empty,omitempty"`
 }
 
 // A Problem is an error or a warning.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/deploy/rollout"
@@ -52,8 +53,11 @@ type Destruction struct {
 
 func (d *Destruction) print(c *Console) {
 	c.destroyed(d.Report)
+	c.risks(d.Report)
 	switch {
 	case !d.Complete:
+	case slices.ContainsFunc(d.Units, func(u Unit) bool { return len(u.AtRisk) > 0 }):
+		c.resultf("All that was in the state of %s is destroyed. Its record stays until those are dismissed.", d.Workspace)
 	case len(d.Units) > 0:
 		c.resultf("Nothing is left of %s.", d.Workspace)
 	default:
@@ -75,6 +79,8 @@ type Collected struct {
 	Branch    string        `json:"branch"`
 	Result    CollectResult `json:"result"`
 	Reason    string        `json:"reason"`
+	// AtRisk are the addresses, each after its stack, that an interrupted apply may have created outside the state.
+	AtRisk []string `json:"at_risk,omitempty"`
 }
 
 // A CollectResult is what became of a review workspace.
@@ -98,6 +104,24 @@ func (r Collection) print(c *Console) {
 		rows = append(rows, []string{v.Workspace, v.Branch, string(v.Result), v.Reason})
 	}
 	c.table(rows)
+	for _, v := range r.Reviews {
+		if len(v.AtRisk) > 0 {
+			c.resultf("")
+			c.line(c.out, yellow, "An apply of "+v.Workspace+" was cut short, so these may exist outside the state. "+dismissHint+": "+strings.Join(v.AtRisk, ", "))
+		}
+	}
+}
+
+// A Dismissal is the result of `tfrun dismiss`: the units, each with the addresses that are no longer reported.
+type Dismissal []Unit
+
+func (d Dismissal) print(c *Console) {
+	for _, u := range d {
+		c.resultf("Dismissed from %s: %s", u.title(Printable), strings.Join(u.AtRisk, ", "))
+	}
+	if len(d) == 0 {
+		c.resultf("There is nothing to dismiss.")
+	}
 }
 
 // Unlocked is the result of `tfrun unlock`: the branch of which nothing is locked any more.

@@ -51,15 +51,7 @@ func (c *Console) plan(r *Report) {
 			c.line(c.out, red, "  "+describe(change, Printable))
 		}
 	}
-	for _, u := range r.Units {
-		if len(u.AtRisk) > 0 {
-			c.resultf("")
-			c.line(c.out, yellow, u.riskHeading(Printable))
-		}
-		for _, address := range u.AtRisk {
-			c.line(c.out, yellow, "  "+address)
-		}
-	}
+	c.risks(r)
 	c.gates(r)
 	c.waits(r)
 	for _, orphan := range r.Orphans {
@@ -70,6 +62,19 @@ func (c *Console) plan(r *Report) {
 	for _, notice := range r.Notices {
 		c.resultf("")
 		c.line(c.out, yellow, notice)
+	}
+}
+
+// risks lists what interrupted applies may have left outside the state.
+func (c *Console) risks(r *Report) {
+	for _, u := range r.Units {
+		if len(u.AtRisk) > 0 {
+			c.resultf("")
+			c.line(c.out, yellow, u.riskHeading(Printable))
+		}
+		for _, address := range u.AtRisk {
+			c.line(c.out, yellow, "  "+address)
+		}
 	}
 }
 

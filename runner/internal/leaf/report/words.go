@@ -109,11 +109,24 @@ func (u Unit) waits(q quote) string {
 	return ""
 }
 
+const dismissHint = "Import or delete any that do, and run `tfrun dismiss` for those that do not"
+
 func (u Unit) riskHeading(q quote) string {
-	return "The last apply of " + u.title(q) + " was cut short. These were in flight or still to come, and may exist outside the state; import or delete any that do before you apply:"
+	return "An apply of " + u.title(q) + " was cut short, so these may exist outside the state. " + dismissHint + ":"
 }
 
 func (o Orphan) describe(q quote) string {
+	risks := Unit{Stack: o.Stack, Workspace: o.Workspace}.riskHeading(q) + " " + strings.Join(each(o.AtRisk, q), ", ") + "."
+	switch {
+	case o.Empty:
+		return risks
+	case len(o.AtRisk) > 0:
+		return o.describeResources(q) + " " + risks
+	}
+	return o.describeResources(q)
+}
+
+func (o Orphan) describeResources(q quote) string {
 	has := fmt.Sprintf("%d %s", o.Resources, plural(o.Resources, "resource"))
 	if o.Resources == 0 {
 		has = "a state" // an encrypted one

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
 )
@@ -35,6 +37,8 @@ type State struct {
 	// Secrets are the values marked sensitive.
 	Secrets []string
 	Outputs map[string]Output
+	// Addresses are those of the managed resource instances.
+	Addresses []string
 }
 
 // An Output is one of the root module's.
@@ -50,8 +54,12 @@ type stateFile struct {
 	EncryptedData string            `json:"encrypted_data"`
 	Outputs       map[string]Output `json:"outputs"`
 	Resources     []struct {
+		Module    string `json:"module"`
 		Mode      string `json:"mode"`
+		Type      string `json:"type"`
+		Name      string `json:"name"`
 		Instances []struct {
+			Key        json.RawMessage `json:"index_key"`
 			Attributes json.RawMessage `json:"attributes"`
 			Sensitive  [][]step        `json:"sensitive_attributes"`
 		} `json:"instances"`
@@ -94,6 +102,10 @@ func Parse(data []byte) (State, error) {
 			state.Resources += len(resource.Instances)
 		}
 		for _, instance := range resource.Instances {
+			if resource.Mode == "managed" {
+				address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
+				state.Addresses = append(state.Addresses, address+index(instance.Key))
+			}
 			if len(instance.Sensitive) == 0 {
 				continue
 			}
@@ -104,6 +116,18 @@ func Parse(data []byte) (State, error) {
 		}
 	}
 	return state, nil
+}
+
+// index returns an instance's key as an address has it, such as [0] or ["a"].
+func index(key json.RawMessage) string {
+	var text string
+	switch {
+	case len(key) == 0:
+		return ""
+	case json.Unmarshal(key, &text) == nil:
+		return "[" + strconv.Quote(text) + "]"
+	}
+	return "[" + string(key) + "]"
 }
 
 // Equivalent tells whether two state files differ at most in their layout.

@@ -37,3 +37,14 @@ func TestParseRejectsWhatIsNoState(t *testing.T) {
 		}
 	}
 }
+
+func TestAddressesAreSpeltAsInAPlan(t *testing.T) {
+	state, err := Parse([]byte(`{"lineage": "l", "resources": [
+		{"mode": "managed", "type": "a", "name": "one", "instances": [{}]},
+		{"mode": "data", "type": "a", "name": "read", "instances": [{}]},
+		{"module": "module.m[0]", "mode": "managed", "type": "a", "name": "many", "instances": [{"index_key": 1}, {"index_key": "x\u0026\"y"}]}]}`))
+	want := []string{"a.one", "module.m[0].a.many[1]", `module.m[0].a.many["x&\"y"]`}
+	if err != nil || !slices.Equal(state.Addresses, want) {
+		t.Errorf("got %q (%v), want %q", state.Addresses, err, want)
+	}
+}

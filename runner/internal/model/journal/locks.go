@@ -31,17 +31,23 @@ func (u Unit) AddLockIntent(ctx context.Context, intent *record.LockIntent) (*Lo
 
 // LockIntents returns the workspace's intents to take the named lock.
 func (u Unit) LockIntents(ctx context.Context, lockName string) ([]*LockIntent, error) {
-	entries, err := u.plain.List(ctx, record.LockIntentsPrefix(u.workspace))
+	intents, err := u.AllLockIntents(ctx, u.workspace)
+	return slices.DeleteFunc(intents, func(intent *LockIntent) bool { return !slices.Contains(intent.Record.Locks, lockName) }), err
+}
+
+// AllLockIntents returns the workspace's intents to take any lock.
+func (j *Journal) AllLockIntents(ctx context.Context, workspace string) ([]*LockIntent, error) {
+	entries, err := j.plain.List(ctx, record.LockIntentsPrefix(workspace))
 	if err != nil {
 		return nil, err
 	}
 	var intents []*LockIntent
 	for _, listed := range entries {
-		intent, err := read(ctx, u.plain, listed.Key, &record.LockIntent{})
+		intent, err := read(ctx, j.plain, listed.Key, &record.LockIntent{})
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(intent.Record.Locks, lockName) {
+		if intent.Exists() {
 			intents = append(intents, intent)
 		}
 	}

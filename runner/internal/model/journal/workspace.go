@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
@@ -50,23 +51,27 @@ func (j *Journal) LastPreview(ctx context.Context, workspace string, request int
 }
 
 // RemoveWorkspace deletes the workspace's plans and records. It leaves the
-// history, rescued states, and the lock under which it is called.
-func (j *Journal) RemoveWorkspace(ctx context.Context, workspace string) error {
+// history, rescued states, the lock under which it is called, and the records of the stacks to keep.
+func (j *Journal) RemoveWorkspace(ctx context.Context, workspace string, keep ...string) error {
+	kept := []string{record.WorkspaceLockKey(workspace)}
+	for _, stack := range keep {
+		kept = append(kept, record.UnitKey(workspace, stack))
+	}
 	if j.plans != j.secret {
-		if err := removeWorkspace(ctx, j.plans, workspace); err != nil {
+		if err := removeWorkspace(ctx, j.plans, workspace, kept); err != nil {
 			return err
 		}
 	}
-	return removeWorkspace(ctx, j.plain, workspace)
+	return removeWorkspace(ctx, j.plain, workspace, kept)
 }
 
-func removeWorkspace(ctx context.Context, from store.Store, workspace string) error {
+func removeWorkspace(ctx context.Context, from store.Store, workspace string, kept []string) error {
 	entries, err := from.List(ctx, record.WorkspacePrefix(workspace))
 	if err != nil {
 		return err
 	}
 	for _, listed := range entries {
-		if record.ParseKey(listed.Key).Lasting || listed.Key == record.WorkspaceLockKey(workspace) {
+		if record.ParseKey(listed.Key).Lasting || slices.Contains(kept, listed.Key) {
 			continue
 		}
 		if err := from.Delete(ctx, listed.Key, listed.Revision); err != nil {

@@ -2,11 +2,13 @@ package layout
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
@@ -17,7 +19,7 @@ func (l *Loader) Check(root string, cfg *config.Config) error {
 	if err := l.checkPatterns(root, cfg); err != nil {
 		return err
 	}
-	return cmp.Or(l.checkOneOwner(root, cfg), checkDependencies(root, cfg))
+	return cmp.Or(l.CheckOwners(root, cfg), checkDependencies(root, cfg))
 }
 
 // checkPatterns requires each written pattern to match a stack. A default one need not.
@@ -36,31 +38,56 @@ func (l *Loader) checkPatterns(root string, cfg *config.Config) error {
 	return nil
 }
 
-// checkOneOwner stops state_workspace from giving two workspaces one state.
-func (l *Loader) checkOneOwner(root string, cfg *config.Config) error {
-	type state struct{ bucket, path, name string }
-	owners := map[state]string{}
-	for _, w := range cfg.Workspaces {
-		paths, err := l.Stacks(root, w.Stacks)
+// CheckOwners refuses two long-lived workspaces that would write one state. It
+// compares where the states resolve to, whatever the stacks are called. Reviews
+// cannot take part, since no other workspace may have a review's name.
+func (l *Loader) CheckOwners(root string, cfg *config.Config) error {
+	owners := map[tfstate.Backend]*Unit{}
+	for _, declared := range cfg.Workspaces {
+		units, err := l.locatable(root, cfg, declared)
 		if err != nil {
 			return err
 		}
-		for _, path := range paths {
-			at := state{w.Bucket, path, cmp.Or(w.StateWorkspace, w.Name)}
-			if other, taken := owners[at]; taken {
-				return config.ErrorAt(w.Stacks[0].Line, "the workspaces %s and %s would share the %s state of %s", other, w.Name, at.name, path).
-					Hintf("list the stack under one of them, or change state_workspace")
+		for _, u := range units {
+			if other := owners[u.StateAddress()]; other != nil && other.workspace != u.workspace {
+				return sharedState(declared, other, u)
 			}
-			owners[at] = w.Name
+			owners[u.StateAddress()] = u
 		}
 	}
 	return nil
 }
 
+// locatable leaves out a unit whose state cannot be located. That is its own branch's error.
+func (l *Loader) locatable(root string, cfg *config.Config, declared config.Workspace) ([]*Unit, error) {
+	paths, err := l.Stacks(root, declared.Stacks)
+	if err != nil {
+		return nil, err
+	}
+	w, units := &Workspace{Workspace: declared, Config: cfg}, make([]*Unit, len(paths))
+	err = flow.Each(paths, runtime.GOMAXPROCS(0), func(i int, path string) error {
+		if u, err := l.unit(w, root, path); err == nil && u.err == nil {
+			units[i] = u
+		}
+		return nil
+	})
+	return slices.DeleteFunc(units, func(u *Unit) bool { return u == nil }), err
+}
+
+func sharedState(declared config.Workspace, first, second *Unit) error {
+	line, state := declared.Stacks[0].Line, second.StateAddress()
+	if first.path == second.path {
+		return config.ErrorAt(line, "the workspaces %s and %s would share the %s state of %s", first.workspace, second.workspace, state.Workspace, first.path).
+			Hintf("list the stack under one of them, or change state_workspace")
+	}
+	return config.ErrorAt(line, "%s and %s would share one state, %s", first, second, state).
+		Hintf("give each stack its own prefix in its backend block")
+}
+
 // checkDependencies catches a misspelt path, which would silently order nothing.
 func checkDependencies(root string, cfg *config.Config) error {
 	for _, named := range cfg.NamedStacks() {
-		if !stack.Exists(root, named.Stack) {
+		if !stack.Exists(root, named.Stack) && (!named.MayBeRetired || !slices.Contains(cfg.Retire, named.Stack)) {
 			return config.ErrorAt(named.Line, "%q is not a stack", named.Stack).Hintf("%s", stackHint(root))
 		}
 	}

@@ -71,6 +71,18 @@ func TestLayoutsThatWouldDoHarmAreRefused(t *testing.T) {
 				"  one: {branch: master, stacks: [app], state_workspace: default}\n" +
 				"  two: {branch: staging, stacks: [app], state_workspace: default}\n",
 		},
+		"envs/prod in one and envs/staging in two would share one state, gs://state/one/default": {
+			"envs/prod/main.tf": onePrefix, "envs/staging/main.tf": onePrefix,
+			"tfrun.yaml": "workspaces:\n" +
+				"  one: {branch: master, stacks: [envs/prod], state_workspace: default}\n" +
+				"  two: {branch: staging, stacks: [envs/staging], state_workspace: default}\n",
+		},
+		"the workspaces one and two would share the one state of app": {
+			"app/main.tf": "terraform {\n  backend \"gcs\" { bucket = \"own\" }\n}\n",
+			"tfrun.yaml": "workspaces:\n" +
+				"  one: {branch: master, stacks: [app], bucket: first}\n" +
+				"  two: {branch: staging, stacks: [app], bucket: second, state_workspace: one}\n",
+		},
 		`the pattern "ap" matches no stack`: {"app/main.tf": gcsBackend, "tfrun.yaml": "workspaces:\n  one: {branch: master, stacks: [ap]}\n"},
 	} {
 		if _, err := load(t, files); err == nil || !strings.Contains(err.Error(), want) {

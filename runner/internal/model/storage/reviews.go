@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 )
 
@@ -15,6 +16,8 @@ import (
 type Review struct {
 	Name, Branch string
 	Units        []Recorded
+	// Records holds those that belong to no one unit.
+	Records *journal.Journal
 	// Applied is its latest apply, or nil if it has only been planned.
 	Applied *record.Apply
 	// Planned is when it was last planned.
@@ -84,7 +87,7 @@ func (o *Opener) Reviews(ctx context.Context, p Purpose, w *layout.Workspace) ([
 		}
 		for _, trace := range traces {
 			if byName[trace.Workspace] == nil {
-				byName[trace.Workspace] = &Review{Name: trace.Workspace}
+				byName[trace.Workspace] = &Review{Name: trace.Workspace, Records: opened.Records()}
 			}
 			review := byName[trace.Workspace]
 			review.addPlan(trace.PlannedAt)

@@ -24,13 +24,17 @@ type Workspace struct {
 
 // Workspace opens w and its units.
 func (o *Opener) Workspace(ctx context.Context, p Purpose, w *layout.Workspace) (*Workspace, error) {
-	access := o.As(p, w.Config, w.Name)
-	opened := &Workspace{Workspace: w, Access: access}
+	return o.As(p, w.Config, w.Name).Workspace(ctx, w)
+}
+
+// Workspace opens w and its units as this account.
+func (a Access) Workspace(ctx context.Context, w *layout.Workspace) (*Workspace, error) {
+	opened := &Workspace{Workspace: w, Access: a}
 	for _, u := range w.Units {
 		if u.Err() != nil {
 			continue
 		}
-		unit, err := access.Unit(ctx, u)
+		unit, err := a.Unit(ctx, u)
 		if err != nil {
 			return nil, err
 		}
@@ -40,7 +44,7 @@ func (o *Opener) Workspace(ctx context.Context, p Purpose, w *layout.Workspace) 
 	if err != nil {
 		return nil, err
 	}
-	checkout, err := access.Open(ctx, kinds.Checkout(), nil)
+	checkout, err := a.Open(ctx, kinds.Checkout(), nil)
 	opened.places = slices.Concat(buckets, []Place{checkout})
 	return opened, err
 }
@@ -123,7 +127,7 @@ func (w *Workspace) StillHas(r Recorded) bool {
 	return own != nil && (own.Backend() == r.Backend() || own.Err() != nil)
 }
 
-// CurrentUnits is [Workspace.RecordedUnits] without the retired ones, and without
+// CurrentUnits is [Workspace.RecordedUnits] without those of which nothing is left, and without
 // those whose state another unit has taken over, as when a stack is renamed.
 // That state is alive, and no longer theirs to report or destroy.
 func (w *Workspace) CurrentUnits(ctx context.Context, layouts *layout.Loader) ([]Recorded, error) {
@@ -131,7 +135,7 @@ func (w *Workspace) CurrentUnits(ctx context.Context, layouts *layout.Loader) ([
 	if err != nil {
 		return nil, err
 	}
-	recorded = slices.DeleteFunc(recorded, func(r Recorded) bool { return r.Record.Retired() })
+	recorded = slices.DeleteFunc(recorded, func(r Recorded) bool { return r.Record.Retired() && !r.Record.Risks().Any() })
 	if !slices.ContainsFunc(recorded, func(r Recorded) bool { return !w.StillHas(r) }) {
 		return recorded, nil
 	}

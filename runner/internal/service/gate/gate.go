@@ -31,6 +31,8 @@ type Plan struct {
 	// Failed and Deferred mark a unit that has no plan.
 	Failed, Deferred bool
 	HasChanges       bool
+	// Retires marks the destruction of a stack that has left the code.
+	Retires bool
 	// Document is nil for a plan with nothing in it.
 	Document *plan.Document
 	Policy   PolicyResult
@@ -55,6 +57,8 @@ type Verdict struct {
 	Message string
 	Reason  error
 
+	// Unchecked marks an open gate that had nothing to check some of the plans against.
+	Unchecked bool
 	// Promoted is the source's commit, from an open promotion gate.
 	Promoted string
 	// Differences holds, by stack, how the plans differ from the reviewed ones.
@@ -133,7 +137,9 @@ func (vs Verdicts) SinceReview(stack string) (differences []plan.Difference) {
 // Report returns the verdicts as a report holds them.
 func (vs Verdicts) Report() (gates []report.Gate) {
 	for _, v := range vs {
-		gates = append(gates, report.NewGate(v.Gate, v.Workspace, v.Status, v.Message, v.Reason))
+		g := report.NewGate(v.Gate, v.Workspace, v.Status, v.Message, v.Reason)
+		g.Unchecked = v.Unchecked
+		gates = append(gates, g)
 	}
 	return gates
 }

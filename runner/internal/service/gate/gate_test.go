@@ -20,6 +20,11 @@ func TestTiers(t *testing.T) {
   staging: {branch: staging, stacks: [a]}
   production: {branch: main, stacks: [a], promoted_from: qa}
   archive: {branch: archive, stacks: [a], promoted_from: production}
+  pre-prod: {branch: pre, stacks: [a]}
+  prod: {branch: prod, stacks: [a], promoted_from: pre-prod}
+  prod-eu: {branch: eu, stacks: [a], promoted_from: prod}
+  canary: {branch: canary, stacks: [a], tier: production}
+  demo: {branch: demo, stacks: [a], promoted_from: canary, tier: staging}
 `), config.Overrides{})
 	if err != nil {
 		t.Fatal(err)
@@ -29,6 +34,10 @@ func TestTiers(t *testing.T) {
 		"staging":      policy.Staging,
 		"qa":           policy.Staging,    // another is promoted from it
 		"production":   policy.Production, // even so
+		"prod":         policy.Production,
+		"pre-prod":     policy.Staging,
+		"canary":       policy.Production, // as it is set
+		"demo":         policy.Staging,
 		"project":      policy.Production,
 		"sandbox":      policy.Production, // a name that says nothing gets the strictest
 	} {

@@ -29,34 +29,46 @@ type promotionGate struct {
 	storage *storage.Opener
 }
 
-func (g promotionGate) Judge(ctx context.Context, w *layout.Workspace, _ []Plan) Verdict {
-	promoted, message, err := g.check(ctx, w)
-	verdict := verdictOf(promotionName, w.Name, message, err)
-	verdict.Promoted = promoted
+func (g promotionGate) Judge(ctx context.Context, w *layout.Workspace, plans []Plan) Verdict {
+	verdict, err := g.check(ctx, w, plans)
+	if err != nil {
+		return verdictOf(promotionName, w.Name, "", err)
+	}
 	return verdict
 }
 
-func (g promotionGate) check(ctx context.Context, w *layout.Workspace) (promoted, message string, err error) {
+// check returns the verdict of an open gate, or the reason why it is shut.
+func (g promotionGate) check(ctx context.Context, w *layout.Workspace, plans []Plan) (Verdict, error) {
 	sources := w.Config.Sources(config.Workspace{PromotedFrom: g.from})
 	if len(sources) == 0 {
-		return "", "", shutf("change promoted_from, and apply that before you remove the workspace", "%s, which it is promoted from, is no longer a workspace", g.from)
+		return Verdict{}, shutf("change promoted_from, and apply that before you remove the workspace",
+			"%s, which it is promoted from, is no longer a workspace", g.from)
 	}
 	source := sources[0].Branch
-	if promoted, err = g.trace(ctx, w, source); err != nil {
-		return "", "", g.explain(err, w, source)
+	promoted, err := g.trace(ctx, w, source)
+	if err != nil {
+		return Verdict{}, g.explain(err, w, source)
 	}
 	if promoted == "" {
-		return "", fmt.Sprintf("no file has changed since commit %.8s, which this gate has accepted", g.last.Accepted), nil
+		// A second squash can drop a revert, and leave the branches apart with no file changed.
+		tip, err := g.copies.FetchBranch(ctx, source)
+		if err != nil {
+			return Verdict{}, err
+		}
+		differences, err := g.describeDifferences(ctx, w, tip.Remote, source)
+		message := fmt.Sprintf("no file has changed since commit %.8s, which this gate has accepted", g.last.Accepted)
+		return verdictOf(promotionName, w.Name, message+differences, nil), err
 	}
-	if err := g.checkSourceHasRun(ctx, w, sources, promoted); err != nil {
-		return "", "", err
+
+	trial, err := g.checkSourceHasRun(ctx, w, plans, sources, promoted)
+	if err != nil {
+		return Verdict{}, err
 	}
-	message = fmt.Sprintf("it comes from commit %.8s of %s, and the stacks that both branches have are applied there", promoted, source)
-	differing, err := g.differingFiles(ctx, w, promoted)
-	if len(differing) > 0 {
-		message += fmt.Sprintf("; files that differ from that commit: %d, such as %s", len(differing), differing[0])
-	}
-	return promoted, message, err
+	differences, err := g.describeDifferences(ctx, w, promoted, "that commit")
+	message := fmt.Sprintf("it comes from commit %.8s of %s, %s", promoted, source, trial.describe())
+	verdict := verdictOf(promotionName, w.Name, message+differences, nil)
+	verdict.Promoted, verdict.Unchecked = promoted, !trial.complete()
+	return verdict, err
 }
 
 // trace returns the commit of the source branch that is being promoted, or "" if no file has changed.
@@ -98,14 +110,26 @@ func (g promotionGate) explain(err error, w *layout.Workspace, source string) er
 		"commit %.8s did not come from %s", stray.Commit, source)
 }
 
-// differingFiles finds what a hotfix, a change kept out, or a second squash that lost a deletion has left.
-func (g promotionGate) differingFiles(ctx context.Context, w *layout.Workspace, promoted string) ([]string, error) {
+// describeDifferences names what a hotfix, a change kept out, or a second squash has left different. It is "" if nothing is.
+func (g promotionGate) describeDifferences(ctx context.Context, w *layout.Workspace, commit, name string) (string, error) {
 	history, err := g.copies.History(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	paths, err := history.Changed(ctx, promoted, g.change.Commit)
-	return slices.DeleteFunc(paths, func(path string) bool { return !matters(w, path) }), err
+	paths, err := history.Changed(ctx, commit, g.change.Commit)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !matters(w, path) })
+	if len(paths) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("; files that differ from %s: %s", name, firstFew(paths)), err
+}
+
+func firstFew(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 }
 
 // matters tells whether the file at path can change what happens in w.

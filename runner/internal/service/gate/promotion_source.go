@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
@@ -12,34 +13,127 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
-// checkSourceHasRun refuses unless each stack that w shares with its sources has
-// been in sync there with the inputs that it has at the promoted commit.
-func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspace, sources []config.Workspace, promoted string) error {
-	root, err := g.copies.OfCommit(ctx, promoted)
-	if err != nil {
-		return err
+// A trial is how much of a change has run in the source workspaces.
+type trial struct {
+	// anyTried is set if some stack has a counterpart there.
+	anyTried bool
+	// untried are the stacks with changes that have none.
+	untried []string
+}
+
+func (t trial) complete() bool { return t.anyTried && len(t.untried) == 0 }
+
+func (t trial) describe() string {
+	switch {
+	case !t.anyTried:
+		return "but nothing was tried first, because no stack has a counterpart there"
+	case len(t.untried) > 0:
+		return "but nothing was tried first for these stacks, which have no counterpart there: " + firstFew(t.untried)
 	}
-	source, err := g.layouts.Branch(root, w.Config, sources[0].Branch)
+	return "and its stacks have been applied there"
+}
+
+// checkSourceHasRun refuses unless the counterparts of w's stacks have run with
+// the inputs that they have at the promoted commit, or have been retired too.
+func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspace, plans []Plan, declared []config.Workspace, promoted string) (t trial, err error) {
+	sources, err := g.loadSources(ctx, w, declared, promoted)
 	if err != nil {
-		return fmt.Errorf("at commit %.8s: %w", promoted, err)
+		return t, err
 	}
 	// This pipeline cannot become the source's account, but its own may read these records.
 	access := g.storage.As(g.change.purpose(), w.Config, w.Name)
+	index := newCounterparts(sources, w.Config.Counterparts)
 	diffs := diffsFrom{copies: g.copies, commit: promoted, known: map[string][]string{}}
-	for _, u := range source.Units {
-		isSource := slices.ContainsFunc(sources, func(s config.Workspace) bool { return s.Name == u.Workspace() })
-		if !isSource || w.Unit(u.Path()) == nil {
-			continue
-		}
-		opened, err := access.Unit(ctx, u)
-		if err != nil {
-			return err
-		}
-		if err := checkUnitHasRun(ctx, opened, diffs); err != nil {
-			return err
+
+	tried, checked := map[string]bool{}, map[*layout.Unit]bool{}
+	for _, stack := range stacksOf(w, plans) {
+		for _, u := range index.of(stack, w.Unit(stack)) {
+			tried[stack] = true
+			if checked[u] {
+				continue
+			}
+			checked[u] = true
+			opened, err := access.Unit(ctx, u)
+			if err != nil {
+				return t, err
+			}
+			if err := checkUnitHasRun(ctx, opened, diffs); err != nil {
+				return t, err
+			}
 		}
 	}
-	return nil
+	for _, p := range plans {
+		if p.Retires && !tried[p.Stack] {
+			if tried[p.Stack], err = checkRetired(ctx, access, sources, index.paths(p.Stack)); err != nil {
+				return t, err
+			}
+		}
+		if p.HasChanges && !tried[p.Stack] {
+			t.untried = append(t.untried, p.Stack)
+		}
+	}
+	t.anyTried = slices.Contains(slices.Collect(maps.Values(tried)), true)
+	return t, nil
+}
+
+// loadSources returns the source workspaces as the promoted commit has them.
+func (g promotionGate) loadSources(ctx context.Context, w *layout.Workspace, declared []config.Workspace, promoted string) ([]*layout.Workspace, error) {
+	root, err := g.copies.OfCommit(ctx, promoted)
+	if err != nil {
+		return nil, err
+	}
+	branch, err := g.layouts.Branch(root, w.Config, declared[0].Branch)
+	if err != nil {
+		return nil, fmt.Errorf("at commit %.8s: %w", promoted, err)
+	}
+	return slices.DeleteFunc(branch.Workspaces, func(loaded *layout.Workspace) bool {
+		return !slices.ContainsFunc(declared, func(source config.Workspace) bool { return source.Name == loaded.Name })
+	}), nil
+}
+
+// stacksOf returns w's stacks, and those that it is retiring.
+func stacksOf(w *layout.Workspace, plans []Plan) (stacks []string) {
+	for _, u := range w.Units {
+		stacks = append(stacks, u.Path())
+	}
+	for _, p := range plans {
+		if p.Retires {
+			stacks = append(stacks, p.Stack)
+		}
+	}
+	return stacks
+}
+
+// checkRetired refuses while a source has a stack at one of paths that it has
+// applied and not destroyed. It tells whether any source ever had one.
+func checkRetired(ctx context.Context, access storage.Access, sources []*layout.Workspace, paths []string) (had bool, err error) {
+	for _, source := range sources {
+		opened, err := access.Workspace(ctx, source)
+		if err != nil {
+			return false, err
+		}
+		recorded, err := opened.RecordedUnits(ctx)
+		if err != nil {
+			return false, err
+		}
+		for _, u := range recorded {
+			if !slices.Contains(paths, u.Path()) || u.Record.Latest == nil {
+				continue
+			}
+			had = true
+			if !u.Record.Retired() && !isEmpty(ctx, u.Unit) {
+				remedy := fmt.Sprintf("run the plan and the apply of %s, which will destroy it there, then apply here again", source.Branch)
+				return true, shutf(remedy, "%s has not been retired yet", u)
+			}
+		}
+	}
+	return had, nil
+}
+
+// isEmpty tells a stack that has nothing to retire. This account may have no right to find that out.
+func isEmpty(ctx context.Context, u storage.Unit) bool {
+	state, err := u.LoadState(ctx)
+	return err == nil && !state.MayHoldResources()
 }
 
 // checkUnitHasRun looks, among the commits that u has matched, for one with the same inputs as the promoted commit.

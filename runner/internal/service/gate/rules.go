@@ -12,7 +12,6 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/policy"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 )
@@ -64,7 +63,7 @@ func LoadRules(ctx context.Context, layouts *layout.Loader, root string) Rules {
 		err = rules.checkExceptions()
 	}
 	if err == nil && rules.set.Custom() {
-		rules.Digest = digestOfRules(files, cfg.Policy.Exceptions)
+		rules.Digest = digestOfRules(files, cfg)
 	}
 	rules.Err = err
 	return rules
@@ -81,10 +80,15 @@ func readRuleFiles(tree fs.FS) (map[string][]byte, error) {
 	return files, err
 }
 
-func digestOfRules(files map[string][]byte, exceptions []config.Exception) string {
+func digestOfRules(files map[string][]byte, cfg *config.Config) string {
 	parts := []string{record.DigestOf(files)}
-	for _, e := range exceptions {
+	for _, e := range cfg.Policy.Exceptions {
 		parts = append(parts, e.Rule, e.Workspace, e.Stack, e.Address, e.Level)
+	}
+	for _, w := range cfg.Workspaces {
+		if w.Tier != "" {
+			parts = append(parts, w.Name, w.Tier)
+		}
 	}
 	return record.DigestOf(parts)
 }
@@ -107,19 +111,6 @@ func (r Rules) Test(ctx context.Context) (passed int, hasOwn bool, err error) {
 	}
 	passed, err = r.set.Test(ctx)
 	return passed, passed > 0 || r.set.Custom(), err
-}
-
-// tierOf says how strictly the built-in rules treat a workspace.
-func tierOf(cfg *config.Config, workspace string) policy.Tier {
-	switch {
-	case flow.IsReview(workspace):
-		return policy.Review
-	case workspace == "production" || workspace == "project":
-		return policy.Production
-	case workspace == "staging" || cfg.IsSource(workspace):
-		return policy.Staging
-	}
-	return policy.Production
 }
 
 // Evaluate runs the rules on u's plan. With no JSON, the plan is empty.

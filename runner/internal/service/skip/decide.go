@@ -41,7 +41,7 @@ func Decide(ctx context.Context, records journal.Unit, now record.Fingerprint, s
 	if err != nil {
 		return InDoubt(err)
 	}
-	if applies.Record.Unfinished() || applies.Record.Retired() || known.AwaitsUpstream {
+	if applies.Record.Unfinished() || applies.Record.Retired() || applies.Record.Risks().Any() || known.AwaitsUpstream {
 		return Decision{Reason: "its last plan or apply left work to do"}
 	}
 	return Decision{Unchanged: true, Reason: fmt.Sprintf("nothing that it reads has changed since commit %.8s", known.Commits[0]), Record: applies.Record}

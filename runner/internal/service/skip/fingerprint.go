@@ -13,18 +13,10 @@ import (
 	"sync"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/backend/kinds"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
-
-// providerDefaults steer Google's provider as variables would.
-var providerDefaults = []string{
-	"GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT",
-	"GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION", "GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE",
-}
 
 // A Reader makes fingerprints. It reads each upstream's state only once, so use
 // a new one after an apply. It is safe for concurrent use.
@@ -63,21 +55,7 @@ func (r *Reader) Fingerprint(ctx context.Context, s Subject) (*record.Fingerprin
 	}, nil
 }
 
-func variables(u storage.Unit) map[string]string {
-	values := map[string]string{"": u.Backend().String() + " " + u.Workspace()}
-	for _, name := range providerDefaults {
-		values[name] = u.Env()[name]
-	}
-	for name := range u.Stack().Variables {
-		if value, set := u.Env()[stack.VarPrefix+name]; set {
-			values[stack.VarPrefix+name] = value
-		}
-	}
-	return values
-}
-
 // Upstreams returns a digest of the outputs of all that u waits for or reads.
-// Reading their states also masks their secrets, which u's own plan does not mark.
 func (r *Reader) Upstreams(ctx context.Context, p storage.Purpose, u storage.Unit) (string, error) {
 	sources, err := r.sources(ctx, p, u)
 	if err != nil {
@@ -111,18 +89,11 @@ func (r *Reader) sources(ctx context.Context, p storage.Purpose, u storage.Unit)
 		}
 		sources = append(sources, source{opened.Access(), opened.State})
 	}
-	for _, read := range u.Inputs().Upstreams {
-		workspace := cmp.Or(read.Workspace, u.Backend().Name(u.Workspace()))
-		if kinds.InCheckout(read.Backend) && workspace == "default" {
-			continue // no unit has that state, and it counts among the files
-		}
-		place, err := u.Access().Open(ctx, read.Backend, u.BackendSettings())
-		if err != nil {
-			return nil, err
-		}
-		sources = append(sources, source{u.Access(), place.States.State(read.Backend, workspace)})
+	remote, err := u.RemoteStates(ctx)
+	for _, state := range remote {
+		sources = append(sources, source{u.Access(), state})
 	}
-	return sources, nil
+	return sources, err
 }
 
 // digest is "" for a state with no outputs.

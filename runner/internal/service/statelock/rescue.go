@@ -63,7 +63,7 @@ func (r *Rescuer) inCheckout(u storage.Unit) journal.Unit {
 func (r *Rescuer) Rescue(ctx context.Context, u storage.Unit, failed FailedApply) error {
 	file := filepath.Join(u.Dir(), terraform.ErroredStateFile)
 	state, err := failed.leftState(file)
-	if err != nil || state == nil {
+	if err != nil || len(state) == 0 {
 		return errors.Join(failed.Err, err)
 	}
 	if parsed, err := tfstate.Parse(state); err == nil {
@@ -75,17 +75,21 @@ func (r *Rescuer) Rescue(ctx context.Context, u storage.Unit, failed FailedApply
 		return errors.Join(failed.Err, err)
 	}
 
-	// First the copies that need no bucket, since trying the bucket takes time.
-	local, err := r.inCheckout(u).KeepRescued(ctx, encoded)
-	if err != nil {
-		return fault.Errorf("%w: %w", ErrUnsaved, failed.Err).Hintf("its only copy is %s; upload it with `state push`", file)
+	// Each place is tried on its own, since the disk may be full, the bucket down, or both.
+	// First come those that need no bucket, since trying the bucket takes time.
+	local, _ := r.inCheckout(u).KeepRescued(ctx, encoded)
+	inArtifacts := r.addToArtifacts(u, encoded)
+	if local != nil || failed.Printed != nil {
+		failed.removeFile(file) // it is safe or cut short, and must not show in git
 	}
-	if failed.Printed == nil {
-		_ = os.Remove(file) // it is safe, and must not show in git
-	}
-	where := r.addToArtifacts(u, local)
 	// A copy that stays does no harm: recover finds it saved already.
-	dropCopies := func() { _ = errors.Join(local.Delete(ctx), r.Work.RemoveArtifact(artifactName(u))) }
+	dropCopies := func() {
+		failed.removeFile(file)
+		_ = r.Work.RemoveArtifact(artifactName(u))
+		if local != nil {
+			_ = local.Delete(ctx)
+		}
+	}
 
 	if push(ctx, u, rescued, failed.Began) == nil {
 		dropCopies()
@@ -95,19 +99,43 @@ func (r *Rescuer) Rescue(ctx context.Context, u storage.Unit, failed FailedApply
 		}
 		return failed.Err
 	}
-	if kept, err := u.Records.KeepRescued(ctx, encoded); err == nil {
-		where = "at " + kept.Name()
+	unsaved := fault.Errorf("%w: %w", ErrUnsaved, failed.Err)
+	kept, _ := u.Records.KeepRescued(ctx, encoded)
+	switch {
+	case kept != nil:
 		dropCopies()
+		return unsaved.Hintf("it is kept at %s; %s", kept.Name(), recoverHint(u))
+	case inArtifacts:
+		return unsaved.Hintf("it is kept encrypted in this job's artifacts, until those expire; %s", recoverHint(u))
+	case local != nil && r.Run.Facts().Disposable:
+		return unsaved.Hintf("it is kept only at %s, which ends with this job unless you copy it; rescue.recipients in tfrun.yaml prevents that; %s",
+			local.Name(), recoverHint(u))
+	case local != nil:
+		return unsaved.Hintf("it is kept at %s; %s", local.Name(), recoverHint(u))
+	case failed.Printed == nil:
+		return unsaved.Hintf("its only copy is %s; upload it with `state push`", file)
 	}
-	return fault.Errorf("%w: %w", ErrUnsaved, failed.Err).Hintf("it is kept %s; %s", where, recoverHint(u))
+	return unsaved.Hintf("neither the disk nor the bucket would take it; the next plan names what to import")
 }
 
-// leftState returns nil if the apply left none. An older file is the user's own.
+// leftState returns nil if the apply left none.
 func (f FailedApply) leftState(file string) ([]byte, error) {
-	if info, err := os.Stat(file); err == nil && f.Printed == nil && info.Mode().IsRegular() && info.ModTime().After(f.Began.Add(-time.Second)) {
-		return os.ReadFile(file)
+	if f.Printed != nil || !f.wrote(file) {
+		return f.Printed, nil
 	}
-	return f.Printed, nil
+	return os.ReadFile(file)
+}
+
+// wrote tells the engine's file from an older one, which is the user's own.
+func (f FailedApply) wrote(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular() && info.ModTime().After(f.Began.Add(-time.Second))
+}
+
+func (f FailedApply) removeFile(file string) {
+	if f.wrote(file) {
+		_ = os.Remove(file) // one that stays shows in git, and does no other harm
+	}
 }
 
 // MaySeal tells whether a rescued state of u would go among this job's artifacts.
@@ -115,18 +143,13 @@ func (r *Rescuer) MaySeal(u storage.Unit) bool {
 	return r.Run.Facts().Disposable && len(u.Config().RescueRecipients) > 0
 }
 
-// addToArtifacts does so if it can, and says where the state is.
-func (r *Rescuer) addToArtifacts(u storage.Unit, local *journal.Rescued) (where string) {
-	if !r.Run.Facts().Disposable {
-		return "at " + local.Name()
+// addToArtifacts encrypts the state into this job's artifacts, and tells whether it could.
+func (r *Rescuer) addToArtifacts(u storage.Unit, encoded []byte) bool {
+	if !r.MaySeal(u) {
+		return false
 	}
-	if r.MaySeal(u) {
-		data, err := sealed.Seal(local.Data, u.Config().RescueRecipients)
-		if err == nil && r.Work.WriteArtifact(artifactName(u), data) == nil {
-			return "encrypted in this job's artifacts, until those expire"
-		}
-	}
-	return "only at " + local.Name() + ", which ends with this job unless you copy it; rescue.recipients in tfrun.yaml prevents that"
+	data, err := sealed.Seal(encoded, u.Config().RescueRecipients)
+	return err == nil && r.Work.WriteArtifact(artifactName(u), data) == nil
 }
 
 func (r *Rescuer) recordSecondTry(ctx context.Context, u storage.Unit) {

@@ -21,7 +21,7 @@ func (l *Locks) Abandoned(ctx context.Context, holder record.Holder) bool {
 
 // LockWorkspaces keeps the workspaces for this run, and returns the function
 // that unlocks them. All runs lock them in one order, so none can wait for
-// another that waits for it. Doing is "apply", "destroy" or "recovery".
+// another that waits for it. Doing is a noun, such as "apply".
 func (l *Locks) LockWorkspaces(ctx context.Context, doing string, workspaces ...*storage.Workspace) (unlock func(), err error) {
 	var taken []*journal.WorkspaceLock
 	unlock = func() {
@@ -38,6 +38,7 @@ func (l *Locks) LockWorkspaces(ctx context.Context, doing string, workspaces ...
 			return nil, err
 		}
 		taken = append(taken, lock)
+		l.RemoveDeadIntents(ctx, w)
 	}
 	return unlock, nil
 }

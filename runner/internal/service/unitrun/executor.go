@@ -120,7 +120,7 @@ func (x *Executor) Preview(ctx context.Context, job Job, o PlanOptions) (made Pl
 		job.Unit = job.Unit.WithCode(job.Unit.In(root))
 		initialise = (*Session).initWithoutBackend
 	}
-	err = x.Run(job, func(s *Session) error {
+	err = x.Run(ctx, job, func(s *Session) error {
 		if err := initialise(s, ctx); err != nil {
 			return err
 		}

@@ -3,9 +3,11 @@ package unitrun
 import (
 	"context"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
 // PlanOptions say what kind of plan to make.
@@ -14,6 +16,8 @@ type PlanOptions struct {
 	NoLock  bool
 	// AlwaysRead asks for the JSON even of a plan with no changes.
 	AlwaysRead bool
+	// Pin asks for [Plan.From].
+	Pin bool
 }
 
 // A Plan is what the engine made. One that failed may still have diagnostics and a document.
@@ -23,6 +27,8 @@ type Plan struct {
 	JSON     []byte
 	// Diagnostics are not masked.
 	Diagnostics []terraform.Diagnostic
+	// From is the very state that the plan was made from.
+	From storage.Snapshot
 
 	engineSeesChanges bool
 	// generated are the absolute paths of the files that the apply will need.
@@ -40,7 +46,11 @@ func (p Plan) ChangesOutputs() bool { return p.Document != nil && p.Document.Cha
 // Plan makes the session's plan, in place of any that it had.
 func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 	before := s.listFiles(ctx)
-	made, err := s.runPlan(ctx, o)
+	run := s.runPlan
+	if o.Pin {
+		run = s.runPinnedPlan
+	}
+	made, err := run(ctx, o)
 	switch {
 	case err != nil && s.engine.HasPlanFile():
 		// The error may quote a secret that only the partial plan knows of.
@@ -52,6 +62,31 @@ func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 	}
 	made.generated = s.collectGenerated(ctx, before, made.Document)
 	return made, err
+}
+
+// runPinnedPlan plans until the state is the same after the plan as before it.
+// The engine does not say which state it read, and another apply can write one
+// just before the engine takes its lock, or just after it lets go.
+func (s *Session) runPinnedPlan(ctx context.Context, o PlanOptions) (made Plan, err error) {
+	const tries = 4
+	before := s.job.State
+	for range tries {
+		if made, err = s.runPlan(ctx, o); err != nil {
+			return made, err
+		}
+		if made.From, err = s.unit.LoadState(ctx); err != nil || plansAlike(before, made.From) {
+			return made, err
+		}
+		s.log.StateMoved()
+		before = made.From
+	}
+	return made, fault.Errorf("the state changed during each of %d plans", tries).Hintf("plan again when the other runs have ended")
+}
+
+// plansAlike tells whether the engine must have seen the later state, given that it ran between the two.
+func plansAlike(before, after storage.Snapshot) bool {
+	justCreated := !before.Exists() && !after.MayHoldResources() && len(after.Outputs) == 0
+	return before.Revision == after.Revision || justCreated
 }
 
 func (s *Session) runPlan(ctx context.Context, o PlanOptions) (made Plan, err error) {

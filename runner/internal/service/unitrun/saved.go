@@ -1,6 +1,7 @@
 package unitrun
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
@@ -18,15 +20,35 @@ import (
 
 // Pack returns the session's plan with all that its apply needs, but for where it came from.
 func (s *Session) Pack(made Plan) (saved *record.SavedPlan, err error) {
-	saved = &record.SavedPlan{Subject: s.job.Subject(), HasChanges: made.HasChanges(), JSON: made.JSON, Variables: keptVariables(s.unit)}
+	saved = &record.SavedPlan{Subject: s.job.Subject(), HasChanges: made.HasChanges(), ChangesOutputs: made.ChangesOutputs(), State: made.From.Version}
 	if plan.Mentions(made.JSON, s.unit.Root()) {
 		saved.Checkout = s.unit.Root()
 	}
 	if saved.PlanFile, err = os.ReadFile(s.engine.PlanFile()); err != nil {
 		return nil, err
 	}
+	saved.Encrypted = isEncrypted(saved.PlanFile)
+	if !saved.Encrypted {
+		saved.JSON, saved.Variables = made.JSON, keptVariables(s.unit)
+	}
+	if made.From.Encrypted && !saved.Encrypted {
+		s.log.Warn(fault.Errorf("the state of %s is encrypted, but its saved plan is not, and holds a copy of that state", s.unit).
+			Hintf("add a `plan` block to the stack's encryption settings"))
+	}
 	saved.Files, err = readFiles(s.unit.Root(), slices.Concat(made.generated, []string{filepath.Join(s.unit.Dir(), providerLockFile)}))
 	return saved, err
+}
+
+// isEncrypted tells OpenTofu's JSON envelope from a plan in clear, which is a zip.
+func isEncrypted(planFile []byte) bool { return !bytes.HasPrefix(planFile, []byte("PK")) }
+
+// Decrypt returns the JSON of a saved plan that is encrypted. It needs the stack's key, and changes nothing.
+func (x *Executor) Decrypt(ctx context.Context, job Job, saved *record.SavedPlan) (raw []byte, err error) {
+	err = x.Resume(ctx, job, saved, nil, func(s *Session) error {
+		raw, err = s.engine.Show(ctx)
+		return err
+	})
+	return raw, err
 }
 
 // readFiles reads those of the named files that exist.
@@ -63,6 +85,9 @@ func keptVariables(u storage.Unit) map[string]string {
 
 // DifferingVariables names the variables whose TF_VAR_ values here are not those of the saved plan.
 func DifferingVariables(u storage.Unit, saved *record.SavedPlan) (names []string) {
+	if saved.Encrypted {
+		return nil // they are not known here, and OpenTofu compares them itself
+	}
 	here := keptVariables(u)
 	for _, name := range slices.Sorted(maps.Keys(u.Stack().Variables)) {
 		planned, wasSet := saved.Variables[name]
@@ -76,6 +101,9 @@ func DifferingVariables(u storage.Unit, saved *record.SavedPlan) (names []string
 // plannedEnv returns the unit's environment with the variables of the plan job.
 // OpenTofu fails on any other value.
 func plannedEnv(u storage.Unit, saved *record.SavedPlan) map[string]string {
+	if saved.Encrypted {
+		return u.Env()
+	}
 	env := maps.Clone(u.Env())
 	for name := range keptVariables(u) {
 		delete(env, stack.VarPrefix+name)
@@ -89,7 +117,7 @@ func plannedEnv(u storage.Unit, saved *record.SavedPlan) map[string]string {
 // Resume calls work with the engine as the plan job's was when it had made the saved plan.
 // Document is that plan's, or nil if it is empty.
 func (x *Executor) Resume(ctx context.Context, job Job, saved *record.SavedPlan, document *plan.Document, work func(*Session) error) error {
-	return x.run(job, plannedEnv(job.Unit, saved), func(s *Session) error {
+	return x.run(ctx, job, plannedEnv(job.Unit, saved), func(s *Session) error {
 		s.applying = true
 		if err := s.expectLateOutputs(document); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package unitrun
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -29,15 +30,15 @@ type Session struct {
 }
 
 // Run calls work with the engine set up for the job, and tidies up after it.
-func (x *Executor) Run(job Job, work func(*Session) error) error {
-	return x.run(job, job.Unit.Env(), work)
+func (x *Executor) Run(ctx context.Context, job Job, work func(*Session) error) error {
+	return x.run(ctx, job, job.Unit.Env(), work)
 }
 
-func (x *Executor) run(job Job, env map[string]string, work func(*Session) error) error {
+func (x *Executor) run(ctx context.Context, job Job, env map[string]string, work func(*Session) error) error {
 	u := job.Unit
 	s := &Session{executor: x, job: job, unit: u, log: x.Log.For(u)}
 	x.folders.Store(u.Dir(), true)
-	x.Masks.AddSecrets(u.Stack().Secrets(u.Workspace(), env)...)
+	x.maskInputs(ctx, u, env)
 	defer s.tidyUp()
 
 	dataDir := filepath.Join(u.Root(), workdir.DataDir(u.Workspace(), u.Path()))

@@ -100,7 +100,7 @@ func (a *Applier) judge(ctx context.Context, req Request, b batch, change gate.C
 
 func gatePlans(steps []*step) (plans []gate.Plan) {
 	for _, s := range steps {
-		p := gate.Plan{Stack: s.pin.Stack, HasChanges: s.hasChanges(), LastTried: s.record.Record.LatestCommit(), Policy: s.policy}
+		p := gate.Plan{Stack: s.pin.Stack, HasChanges: s.hasChanges(), Retires: s.retires(), LastTried: s.record.Record.LatestCommit(), Policy: s.policy}
 		if s.plan != nil {
 			p.Document = s.plan.document
 		}

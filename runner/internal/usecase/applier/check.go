@@ -30,7 +30,7 @@ type checkedPlan struct {
 func (s *step) hasChanges() bool { return s.plan != nil && s.plan.HasChanges }
 
 func (s *step) changesOutputs() bool {
-	return s.plan != nil && s.plan.document != nil && s.plan.document.ChangesOutputs()
+	return s.plan != nil && (s.plan.ChangesOutputs || s.plan.document != nil && s.plan.document.ChangesOutputs())
 }
 
 // check refuses unless the commit, the plans, the engines and the states are all
@@ -60,7 +60,7 @@ func (a *Applier) check(ctx context.Context, b batch, rules gate.Rules) (notices
 	for _, s := range b.steps {
 		switch {
 		case s.isPending() && !s.pin.Skipped():
-			s.plan, err = a.checkPlan(ctx, s)
+			s.plan, err = a.checkPlan(ctx, s, rules)
 		case s.isPending() && states[s.unit.State.ID()].Revision != s.pin.Unchanged:
 			err = errStateChanged
 		case !s.pin.Skipped() && awaited[s.unit.Unit]:
@@ -89,7 +89,7 @@ func (a *Applier) checkCommit(ctx context.Context, origin record.Origin) error {
 }
 
 // checkPlan fetches the step's plan, and refuses unless it still fits the checkout, the engine and the state.
-func (a *Applier) checkPlan(ctx context.Context, s *step) (*checkedPlan, error) {
+func (a *Applier) checkPlan(ctx context.Context, s *step, rules gate.Rules) (*checkedPlan, error) {
 	saved, err := s.unit.Records.LoadPlan(ctx, s.origin, s.pin)
 	if err != nil {
 		return nil, err
@@ -108,6 +108,11 @@ func (a *Applier) checkPlan(ctx context.Context, s *step) (*checkedPlan, error) 
 	if saved.HasChanges {
 		if err := s.unit.CheckMaySave(ctx); err != nil {
 			return nil, err
+		}
+	}
+	if saved.Encrypted && (saved.HasChanges || rules.Digest != "") {
+		if saved.JSON, err = a.Executor.Decrypt(ctx, checked.job, saved); err != nil {
+			return nil, fault.Errorf("reading the encrypted plan: %w", fault.Quote(err)).Hintf("give the apply job the same encryption key as the plan job")
 		}
 	}
 	checked.document, checked.unreadable = a.parse(saved)
@@ -133,9 +138,12 @@ func (a *Applier) readAppliedPlan(ctx context.Context, s *step) (*checkedPlan, e
 	if err != nil {
 		return nil, err
 	}
-	document, err := a.parse(saved)
+	applied := &checkedPlan{SavedPlan: saved}
+	if !saved.Encrypted {
+		applied.document, err = a.parse(saved)
+	}
 	saved.JSON, saved.PlanFile = nil, nil
-	return &checkedPlan{SavedPlan: saved, document: document}, err
+	return applied, err
 }
 
 func (a *Applier) parse(saved *record.SavedPlan) (*plan.Document, error) {

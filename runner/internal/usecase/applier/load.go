@@ -63,6 +63,9 @@ func (a *Applier) load(ctx context.Context, req Request) (batch, *report.Report,
 	if err := a.Artifacts.Read(report.JSONFile, shown); err != nil {
 		return batch{}, nil, err
 	}
+	if err := a.Layouts.CheckOwners(a.Layouts.Root, req.Config); err != nil {
+		return batch{}, nil, fault.Refusef("%w", err)
+	}
 	branch, err := a.Layouts.Branch(a.Layouts.Root, req.Config, req.Branch)
 	if err != nil {
 		return batch{}, nil, err

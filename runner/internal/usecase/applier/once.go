@@ -23,11 +23,7 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 	// The record is written as if the job were about to be killed. Any other ending amends it.
 	previous, started := o.record.Record.Latest, o.attempt
 	started.MayHaveSealed = a.Rescuer.MaySeal(o.unit)
-	for _, c := range changes {
-		if c.MakesSomething() {
-			started.AtRisk = append(started.AtRisk, c.Address)
-		}
-	}
+	started.Risks = risksOf(changes)
 	if err := o.writeAttempt(ctx, started, record.Started); err != nil {
 		return applied, err
 	}
@@ -43,6 +39,8 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 	switch {
 	case err == nil:
 		o.setLatest(o.attempt, record.Succeeded)
+		made := record.SetOf(started.AtRisk)
+		o.record.Record.Earlier = o.unit.RisksOutside(applied.State, o.record.Record).Without(func(address string) bool { return made[address] })
 	case !touched:
 		o.record.Record.Latest = previous
 	default:
@@ -59,6 +57,19 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 		return applied, errStateChanged
 	}
 	return applied, err
+}
+
+// risksOf returns what an apply of the changes may leave outside the state.
+func risksOf(changes []plan.Change) (risks record.Risks) {
+	for _, c := range changes {
+		if c.MakesSomething() {
+			risks.AtRisk = append(risks.AtRisk, c.Address)
+		}
+		if c.Action == plan.Replace {
+			risks.Replacing = append(risks.Replacing, c.Address)
+		}
+	}
+	return risks
 }
 
 // mayHaveChanged is false only for an engine that provably failed before it changed anything.
@@ -79,7 +90,7 @@ func afterFailure(attempt record.Apply, out terraform.Output, err error, maskAdd
 	if unsaved || !out.Concluded() {
 		return attempt
 	}
-	attempt.AtRisk = slices.DeleteFunc(slices.Clone(attempt.AtRisk), func(address string) bool {
+	attempt.Risks = attempt.Without(func(address string) bool {
 		unfinished := slices.ContainsFunc(out.Unfinished, func(other string) bool { return maskAddress(other) == address })
 		return !errors.Is(err, terraform.ErrInterrupted) || !unfinished
 	})

@@ -62,6 +62,10 @@ func (o *outcome) succeeded() bool { return o != nil && o.err == nil }
 
 func (a *Applier) applyUnit(ctx context.Context, o assignment) *outcome {
 	out := &outcome{}
+	if o.plan != nil {
+		// The new attempt will replace the latest in the record, but not what that may have left.
+		o.record.Record.SetRisks(o.unit.RisksOutside(o.plan.job.State, o.record.Record))
+	}
 	var err error
 	switch {
 	case !o.pin.Skipped():

@@ -147,7 +147,7 @@ func closeApply(ctx context.Context, u storage.Unit, entry *journal.UnitRecord, 
 	latest := entry.Record.Latest
 	latest.Outcome, latest.MayHaveSealed = record.Failed, false
 	if saved && latest.Complete {
-		latest.AtRisk = nil
+		latest.Risks = record.Risks{}
 	}
 	return u.Records.Write(ctx, entry)
 }

@@ -1,7 +1,7 @@
 // Package operate holds the commands for looking after workspaces that are in use.
 //
 // [Inspector] is `tfrun status` and `history`, [DriftChecker] is `drift`,
-// [Repairer] is `unlock` and `recover`, and [Services] is `redeploy` and `rollout`.
+// [Repairer] is `unlock`, `recover` and `dismiss`, and [Services] is `redeploy` and `rollout`.
 package operate
 
 import (
@@ -98,7 +98,7 @@ func hasStack(units []storage.Recorded, path string) bool {
 func (in *Inspector) unitStatuses(ctx context.Context, units []storage.Recorded) ([]report.UnitStatus, error) {
 	statuses := []report.UnitStatus{}
 	for _, u := range units {
-		status := report.UnitStatus{Stack: u.Path(), Applied: u.Record.Applied}
+		status := report.UnitStatus{Stack: u.Path(), Applied: u.Record.Applied, AtRisk: u.LoadRisks(ctx).AtRisk}
 		if u.Record.Unfinished() {
 			status.Unfinished = u.Record.Latest
 			found, _ := in.Rescuer.Find(ctx, u.Unit, u.Record.Latest) // the unfinished apply shows either way

@@ -9,7 +9,6 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
@@ -38,6 +37,7 @@ func (r *Repairer) Unlock(ctx context.Context, req Repair) error {
 		if err != nil {
 			return err
 		}
+		r.Locks.RemoveDeadIntents(ctx, w)
 		for _, stuck := range slices.Concat(states, whole) {
 			if !req.Override {
 				left = append(left, stuck.description)
@@ -64,7 +64,7 @@ func (r *Repairer) healStateLocks(ctx context.Context, w *storage.Workspace) (st
 		return nil, err
 	}
 	for _, u := range units {
-		for _, state := range breakableStates(u) {
+		for _, state := range statelock.Breakable(u) {
 			held, err := r.Locks.Heal(ctx, u, state)
 			if err != nil {
 				return nil, err
@@ -75,20 +75,6 @@ func (r *Repairer) healStateLocks(ctx context.Context, w *storage.Workspace) (st
 		}
 	}
 	return stuck, nil
-}
-
-// breakableStates returns the states that a killed engine of u may have left locked.
-func breakableStates(u storage.Unit) (breakers []backend.LockBreaker) {
-	states := []backend.State{u.State}
-	if prefixed, ok := u.State.(backend.Prefixed); ok && prefixed.Default().ID() != u.State.ID() {
-		states = append(states, prefixed.Default())
-	}
-	for _, state := range states {
-		if breaker, ok := state.(backend.LockBreaker); ok {
-			breakers = append(breakers, breaker)
-		}
-	}
-	return breakers
 }
 
 func (r *Repairer) healWorkspaceLock(ctx context.Context, w *storage.Workspace) ([]stuckLock, error) {

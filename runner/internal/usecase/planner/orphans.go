@@ -47,12 +47,17 @@ func (p *Planner) orphansOf(ctx context.Context, s *scope) (orphans []report.Orp
 		}
 		for _, u := range removed {
 			left, err := u.LoadState(ctx)
+			orphan := report.Orphan{Stack: u.Path(), Workspace: w.Name, Resources: left.Resources, AtRisk: u.RisksOutside(left, u.Record).AtRisk}
 			switch {
 			case err != nil:
 				return nil, nil, err
 			case !left.MayHoldResources():
+				if len(orphan.AtRisk) > 0 {
+					orphan.Empty = true
+					orphans = append(orphans, orphan)
+				}
 			case w.Unit(u.Path()) != nil || !slices.Contains(w.Config.Retire, u.Path()):
-				orphans = append(orphans, report.Orphan{Stack: u.Path(), Workspace: w.Name, Resources: left.Resources})
+				orphans = append(orphans, orphan)
 			default:
 				t, err := p.retiringTask(ctx, s, w, u)
 				if err != nil {
@@ -79,7 +84,10 @@ func (p *Planner) removedUnits(ctx context.Context, s *scope, w *layout.Workspac
 		return nil, err
 	}
 	recorded, err := opened.CurrentUnits(ctx, p.Layouts)
-	return slices.DeleteFunc(recorded, func(u storage.Recorded) bool { return u.Record.Latest == nil || opened.StillHas(u) }), err
+	return slices.DeleteFunc(recorded, func(u storage.Recorded) bool {
+		neverApplied := u.Record.Latest == nil && !u.Record.Risks().Any()
+		return neverApplied || opened.StillHas(u)
+	}), err
 }
 
 func (p *Planner) retiringTask(ctx context.Context, s *scope, w *layout.Workspace, removed storage.Recorded) (*readyTask, error) {

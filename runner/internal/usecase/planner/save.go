@@ -37,11 +37,7 @@ func recordBeforePlan(ctx context.Context, u storage.Unit, origin record.Origin,
 func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Origin, o *outcome) (record.Pin, error) {
 	u, log := o.job.Unit, p.Log.For(o.unit)
 	log.Status(report.SavingPlan)
-	// Both are read after the plan, which may have waited for another apply.
-	state, err := u.LoadState(ctx)
-	if err != nil {
-		return record.Pin{}, err
-	}
+	// It is read after the plan, which may have waited for another apply.
 	entry, err := u.Records.Read(ctx)
 	if err != nil {
 		return record.Pin{}, err
@@ -51,7 +47,7 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 	if err != nil {
 		return record.Pin{}, err
 	}
-	saved.Origin, saved.State = origin, state.Version
+	saved.Origin = origin
 	if !o.policy.Shuts() { // or a later skip would hide the denial
 		saved.Fingerprint = o.fingerprint
 	}
@@ -61,9 +57,8 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 	}
 
 	// With an upstream still to be applied, only the apply can tell.
-	inSync := !saved.HasChanges && !o.retire && !o.provisional
-	if before := o.job.State; inSync && (!before.Exists() || before.Revision == state.Revision) {
-		log.Warn(skip.MarkInSync(ctx, u, origin.Commit, saved.Fingerprint, state.Revision)) // losing that costs only a plan
+	if !saved.HasChanges && !o.retire && !o.provisional {
+		log.Warn(skip.MarkInSync(ctx, u, origin.Commit, saved.Fingerprint, o.plan.From.Revision)) // losing that costs only a plan
 	}
 	return record.Pin{Subject: saved.Subject, SHA256: digest, Follows: entry.Record.LatestPlan()}, nil
 }

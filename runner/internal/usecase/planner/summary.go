@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
@@ -81,7 +82,7 @@ func plansOf(s *scope, w *layout.Workspace, outcomes []*outcome) (plans []gate.P
 	for _, o := range outcomes {
 		if o.scope == s && o.unit.Workspace() == w.Name {
 			plans = append(plans, gate.Plan{
-				Stack: o.unit.Path(), Failed: o.failure != nil, Deferred: o.deferred, HasChanges: o.hasChanges(),
+				Stack: o.unit.Path(), Failed: o.failure != nil, Deferred: o.deferred, HasChanges: o.hasChanges(), Retires: o.retire,
 				Document: o.plan.Document, Policy: o.policy, LastTried: o.record.LatestCommit(),
 			})
 		}
@@ -109,6 +110,9 @@ func (p *Planner) describe(outcomes []*outcome, js judgements) []report.Unit {
 			u = p.describePlanned(o, addressesOnly)
 		}
 		u.Preview, u.Reason, u.SinceReview = o.preview(), o.reason, js.of(o).SinceReview(u.Stack)
+		if o.plannable() {
+			u.AtRisk = stillAtRisk(o.job.Unit.RisksOutside(o.job.State, o.record), o.record.Risks(), u.Changes)
+		}
 		problems := o.problems
 		if addressesOnly {
 			problems = report.WithoutValues(problems)
@@ -122,23 +126,21 @@ func (p *Planner) describe(outcomes []*outcome, js judgements) []report.Unit {
 func (p *Planner) describePlanned(o *outcome, addressesOnly bool) report.Unit {
 	u := p.Masks.Planned(o.unit, o.plan.Document, o.plan.HasChanges(), addressesOnly)
 	u.Provisional, u.Violations = o.provisional, o.policy.Violations(addressesOnly)
-	if o.record != nil && o.record.Unfinished() {
-		u.AtRisk = stillAtRisk(o.record.Latest.AtRisk, u.Changes)
-	}
 	if o.unsaved != nil {
 		u.Problems = append(u.Problems, report.Problem{Summary: "Applies are refused: " + o.unsaved.Error(), Hint: fault.Hint(o.unsaved)})
 	}
 	return u
 }
 
-// stillAtRisk returns those of the addresses, which an unfinished apply may have
-// created outside the state, that the new plan would create.
-func stillAtRisk(addresses []string, changes []plan.Change) (atRisk []string) {
-	sorted := slices.Sorted(slices.Values(addresses))
+// stillAtRisk returns the addresses that interrupted applies may have created
+// outside the state. The new plan has the last word on those that it would create.
+func stillAtRisk(outside, all record.Risks, changes []plan.Change) []string {
+	atRisk, listed := record.SetOf(outside.AtRisk), record.SetOf(all.AtRisk)
 	for _, c := range changes {
-		if _, listed := slices.BinarySearch(sorted, c.Address); listed && c.MakesSomething() && !c.Tainted() {
-			atRisk = append(atRisk, c.Address)
+		if listed[c.Address] && c.MakesSomething() {
+			atRisk[c.Address] = !c.Tainted() // the state has a tainted one
 		}
 	}
-	return atRisk
+	maps.DeleteFunc(atRisk, func(_ string, stands bool) bool { return !stands })
+	return slices.Sorted(maps.Keys(atRisk))
 }

@@ -100,10 +100,11 @@ func (p *Planner) runEngine(ctx context.Context, origin record.Origin, rules gat
 		return err
 	}
 
+	options.Pin = true
 	if err := recordBeforePlan(ctx, o.job.Unit, origin, o.provisional); err != nil {
 		return err
 	}
-	return p.Executor.Run(o.job, func(s *unitrun.Session) (err error) {
+	return p.Executor.Run(ctx, o.job, func(s *unitrun.Session) (err error) {
 		if err := s.Init(ctx); err != nil {
 			return err
 		}

@@ -6,14 +6,17 @@ package review
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/checkout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
@@ -77,7 +80,9 @@ func (r *Remover) remove(ctx context.Context, req removal) ([]report.Unit, error
 		return nil, err
 	}
 	if len(jobs) == 0 {
-		return nil, removeRecords(ctx, w)
+		// A destroy that was killed at its very end has left its lock.
+		_, err := r.Locks.ClearAbandoned(ctx, w.Records(), w.Name)
+		return nil, errors.Join(err, removeRecords(ctx, w))
 	}
 	if err := ci.ConfirmUnless(ctx, r.Run, req.yes, question(req, jobs)); err != nil {
 		return nil, err
@@ -97,10 +102,14 @@ func (r *Remover) remove(ctx context.Context, req removal) ([]report.Unit, error
 	if jobs, err = r.findUnits(ctx, w); err != nil {
 		return nil, err
 	}
-	if err := r.checkNoneRescued(ctx, jobs); err != nil {
+	records, err := r.readRecords(ctx, jobs)
+	if err != nil {
 		return nil, err
 	}
 	shown, emptied, err := r.destroyAll(ctx, jobs)
+	for i, entry := range records {
+		shown[i].AtRisk = entry.Record.Risks().AtRisk
+	}
 	if err != nil {
 		return shown, err
 	}
@@ -110,7 +119,11 @@ func (r *Remover) remove(ctx context.Context, req removal) ([]report.Unit, error
 			return shown, fmt.Errorf("removing the state of %s: %w", job.Unit, err)
 		}
 	}
-	return shown, removeRecords(ctx, w)
+	kept, err := keepRisks(ctx, jobs, records)
+	if err != nil {
+		return shown, err
+	}
+	return shown, removeRecords(ctx, w, kept...)
 }
 
 func question(req removal, jobs []unitrun.Job) report.Question {
@@ -121,17 +134,46 @@ func question(req removal, jobs []unitrun.Job) report.Question {
 	return report.DestroyQuestion(req.workspace.Name, req.whyFinished, units)
 }
 
-func (r *Remover) checkNoneRescued(ctx context.Context, jobs []unitrun.Job) error {
+// readRecords returns each unit's record, and refuses a unit whose true state has not been recovered.
+func (r *Remover) readRecords(ctx context.Context, jobs []unitrun.Job) (records []*journal.UnitRecord, err error) {
 	for _, job := range jobs {
 		entry, err := job.Unit.Records.Read(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if err := r.Rescuer.CheckNoneWaits(ctx, job.Unit, entry.Record.Latest); err != nil {
-			return err
+			return nil, err
 		}
+		// Once the state is emptied, it can no longer show which of the risks had reached it.
+		if entry.Record.Risks().Any() {
+			entry.Record.SetRisks(job.Unit.RisksOutside(job.State, entry.Record))
+			if err := job.Unit.Records.Write(ctx, entry); err != nil {
+				return nil, err
+			}
+		}
+		records = append(records, entry)
 	}
-	return nil
+	return records, nil
+}
+
+// keepRisks cuts the record of each unit that may have resources outside its
+// state down to those, and returns the stacks. The review no longer counts as live.
+func keepRisks(ctx context.Context, jobs []unitrun.Job, records []*journal.UnitRecord) (stacks []string, err error) {
+	for i, entry := range records {
+		was := entry.Record
+		if !was.Risks().Any() {
+			continue
+		}
+		entry.Record = &record.Unit{FirstPlan: was.FirstPlan, Earlier: was.Risks()}
+		if was.Latest != nil {
+			entry.Record.FirstPlan = &was.Latest.Origin
+		}
+		if err := jobs[i].Unit.Records.Write(ctx, entry); err != nil {
+			return nil, err
+		}
+		stacks = append(stacks, jobs[i].Unit.Path())
+	}
+	return stacks, nil
 }
 
 // removeState deletes the very revision that it has seen to be empty. An
@@ -149,9 +191,9 @@ func removeState(ctx context.Context, u storage.Unit, emptied tfstate.Version) e
 	return u.State.Delete(ctx, current.Revision)
 }
 
-func removeRecords(ctx context.Context, w *storage.Workspace) error {
+func removeRecords(ctx context.Context, w *storage.Workspace, keep ...string) error {
 	for _, records := range w.Journals() {
-		if err := records.RemoveWorkspace(ctx, w.Name); err != nil {
+		if err := records.RemoveWorkspace(ctx, w.Name, keep...); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
@@ -43,19 +44,40 @@ func (r *Remover) Collect(ctx context.Context, cfg *config.Config, req CollectRe
 	collection := &report.Collection{Reviews: []report.Collected{}}
 	var failures []error
 	for _, review := range reviews {
+		atRisk := risksOf(ctx, review) // before its states are emptied
 		result, reason, err := r.collect(ctx, cfg, review, req)
 		if err != nil {
 			result = report.CollectFailed
 			failures = append(failures, fmt.Errorf("%s: %w", review.Name, fault.Opaque(err))) // others may have been removed
 		}
-		collection.Reviews = append(collection.Reviews, report.Collected{Workspace: review.Name, Branch: review.Branch, Result: result, Reason: reason})
+		collected := report.Collected{Workspace: review.Name, Branch: review.Branch, Result: result, Reason: reason, AtRisk: atRisk}
+		collection.Reviews = append(collection.Reviews, collected)
 	}
 	return collection, errors.Join(failures...)
+}
+
+func risksOf(ctx context.Context, review *storage.Review) (atRisk []string) {
+	for _, u := range review.Units {
+		for _, address := range u.LoadRisks(ctx).AtRisk {
+			atRisk = append(atRisk, u.Path()+": "+address)
+		}
+	}
+	return atRisk
 }
 
 func (r *Remover) collect(ctx context.Context, cfg *config.Config, review *storage.Review, req CollectRequest) (_ report.CollectResult, reason string, _ error) {
 	if err := cmp.Or(ctx.Err(), review.Err); err != nil {
 		return report.Kept, "it could not be checked", err
+	}
+	if len(review.Units) == 0 && !req.DryRun {
+		// A destroy that was killed at its very end has left its lock.
+		if cleared, err := r.Locks.ClearAbandoned(ctx, review.Records, review.Name); cleared || err != nil {
+			return report.Removed, "only the lock of a job that has ended was left", err
+		}
+	}
+	hasRisks := func(u storage.Recorded) bool { return u.Record.Risks().Any() }
+	if review.Applied == nil && slices.ContainsFunc(review.Units, hasRisks) {
+		return report.Kept, "it has been destroyed, but may have left resources", nil
 	}
 	finished, reason := isFinished(cfg, review, r.remoteOf(ctx, review.Branch), time.Now())
 	if !finished {

@@ -70,7 +70,7 @@ func (r *Remover) destroyWithHistory(ctx context.Context, job unitrun.Job) (repo
 func (r *Remover) destroy(ctx context.Context, job unitrun.Job) (done destroyed, err error) {
 	defer r.Log.Begin(report.Work{Doing: report.Destroying, Unit: job.Unit})()
 	done.left = job.State.Version
-	err = r.Executor.Run(job, func(s *unitrun.Session) (err error) {
+	err = r.Executor.Run(ctx, job, func(s *unitrun.Session) (err error) {
 		if err := s.Init(ctx); err != nil {
 			return err
 		}

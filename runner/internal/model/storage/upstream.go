@@ -1,0 +1,49 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend/kinds"
+)
+
+// RemoteStates returns the states that u reads through terraform_remote_state,
+// as far as its code says where they are. They are opened as u's own account, as the engine will.
+func (u Unit) RemoteStates(ctx context.Context) (states []backend.State, err error) {
+	for _, read := range u.Inputs().Upstreams {
+		workspace := cmp.Or(read.Workspace, u.Backend().Name(u.Workspace()))
+		if kinds.InCheckout(read.Backend) && workspace == "default" {
+			continue // no unit has that state, and it counts among the files
+		}
+		place, err := u.Access().Open(ctx, read.Backend, u.BackendSettings())
+		if err != nil {
+			return states, err
+		}
+		states = append(states, place.States.State(read.Backend, workspace))
+	}
+	return states, nil
+}
+
+// MaskRemoteSecrets reads the states that u's engine is about to read, so that
+// their secrets are masked. Terraform does not mark them in the unit that reads them.
+func (u Unit) MaskRemoteSecrets(ctx context.Context) error {
+	states, err := u.RemoteStates(ctx)
+	errs := []error{err}
+	// Where the code computes a state's location, the order of the units has a guess at it.
+	for _, upstream := range u.Upstreams() {
+		if u.Inputs().Doubt != "" && u.Reads(upstream) {
+			opened, err := u.Access().Unit(ctx, upstream)
+			if err == nil {
+				states = append(states, opened.State)
+			}
+			errs = append(errs, err)
+		}
+	}
+	for _, state := range states {
+		_, err := u.Access().LoadState(ctx, state)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,74 @@
+package statelock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
+)
+
+// Breakable returns the states that a killed engine of u may have left locked.
+func Breakable(u storage.Unit) (breakers []backend.LockBreaker) {
+	states := []backend.State{u.State}
+	if prefixed, ok := u.State.(backend.Prefixed); ok && prefixed.Default().ID() != u.State.ID() {
+		states = append(states, prefixed.Default())
+	}
+	for _, state := range states {
+		if breaker, ok := state.(backend.LockBreaker); ok {
+			breakers = append(breakers, breaker)
+		}
+	}
+	return breakers
+}
+
+// ClearAbandoned deletes the workspace's lock if its holder has provably ended, and tells whether it did.
+func (l *Locks) ClearAbandoned(ctx context.Context, records *journal.Journal, workspace string) (bool, error) {
+	lock, err := records.WorkspaceLock(ctx, workspace)
+	if err != nil || !lock.Exists() || !l.Abandoned(ctx, lock.Record.Holder) {
+		return false, err
+	}
+	if err := lock.Delete(ctx); !errors.Is(err, store.ErrConflict) {
+		return err == nil, err
+	}
+	return false, nil // another run has taken it over
+}
+
+// RemoveDeadIntents deletes the intents of runs that were killed just before
+// they took a lock, or just after they let go. One that stays does no harm, so this cannot fail.
+func (l *Locks) RemoveDeadIntents(ctx context.Context, w *storage.Workspace) {
+	for _, records := range w.Journals() {
+		intents, _ := records.AllLockIntents(ctx, w.Name)
+		for _, intent := range intents {
+			stopping := time.Since(intent.Record.Stopping) < stoppingLasts
+			if !stopping && l.Abandoned(ctx, intent.Record.Holder) && provesNothing(ctx, w, records, intent.Record) {
+				_ = intent.Delete(ctx)
+			}
+		}
+	}
+}
+
+// provesNothing tells whether each of the intent's locks is known to be free, or another run's.
+func provesNothing(ctx context.Context, w *storage.Workspace, records *journal.Journal, intent *record.LockIntent) bool {
+	units, err := w.AllUnits(ctx)
+	if err != nil {
+		return false
+	}
+	unchecked := record.SetOf(intent.Locks)
+	for _, u := range units {
+		for _, state := range Breakable(u) {
+			if u.Records.Journal != records || !unchecked[state.LockName()] {
+				continue
+			}
+			if lock, err := state.CurrentLock(ctx); err != nil || lock != nil && madeBy(*lock, intent) {
+				return false
+			}
+			delete(unchecked, state.LockName())
+		}
+	}
+	return len(unchecked) == 0
+}
