@@ -7,9 +7,14 @@ import "strings"
 type index struct {
 	// short holds the strings that are never looked for inside a text.
 	short map[string]bool
-	// byStart rules out most places in a text with one lookup.
+	// byStart holds the others, by their first bytes.
 	byStart map[uint32]*branch
+	// filter has a bit set for each key of byStart. It rules out most places in
+	// a text, much faster than the map can.
+	filter *[1 << filterBits / 8]byte
 }
+
+const filterBits = 18
 
 // A branch is a node of a radix tree.
 type branch struct {
@@ -26,9 +31,26 @@ func start(s string) uint32 {
 	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
 }
 
+// filterBit returns where the filter notes the start of s.
+func filterBit(s string) (at uint32, bit byte) {
+	hash := start(s) * 2654435761 >> (32 - filterBits) // Knuth's multiplicative hash
+	return hash / 8, 1 << (hash % 8)
+}
+
+// isEmpty tells whether there is nothing to look for inside a text.
+func (x *index) isEmpty() bool { return len(x.byStart) == 0 }
+
+// mayStart is false if text begins with none of the strings. The index must not
+// be empty, and text must have minEmbedded bytes.
+func (x *index) mayStart(text string) bool {
+	at, bit := filterBit(text)
+	return x.filter[at]&bit != 0
+}
+
 func (x *index) add(s string) {
 	if x.short == nil {
 		x.short, x.byStart = map[string]bool{}, map[uint32]*branch{}
+		x.filter = new([1 << filterBits / 8]byte)
 	}
 	if len(s) < minEmbedded {
 		x.short[s] = true
@@ -36,6 +58,8 @@ func (x *index) add(s string) {
 	}
 	b := x.byStart[start(s)]
 	if b == nil {
+		at, bit := filterBit(s)
+		x.filter[at] |= bit
 		x.byStart[start(s)] = &branch{label: s, ends: true}
 		return
 	}

@@ -3,13 +3,14 @@
 // Terraform's sensitivity marks do not follow a value everywhere: a provider
 // may repeat a sensitive input in an unmarked attribute or an error. So tfrun
 // collects every value that is marked anywhere, and hides it wherever it shows.
+//
+// The exception is an ordinary word in a sensitive object, such as the "admin"
+// of {user = "admin", password = …}. Hiding that would blank out unrelated text,
+// and the gaps would give it away.
 package mask
 
 import (
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
-	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,31 +33,46 @@ type Masker struct {
 	mu    sync.RWMutex
 	known index
 	// parts holds the values inside secrets that are JSON.
-	parts *Masker
+	parts index
+	words words
 }
 
-// Add makes m hide each secret, as it is and in its common encodings.
+// Add makes m hide each secret, as it is and in its common encodings. It also
+// takes the labels that [Leaves] puts among them, in any order.
 func (m *Masker) Add(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, secret := range secrets {
-		if strings.TrimSpace(secret) == "" {
-			continue
+		if word, r, ok := cutLabel(secret); ok {
+			m.words.note(word, r)
+		} else {
+			m.add(&m.known, secret)
 		}
-		m.known.add(secret)
-		if len(secret) < minEmbedded {
-			continue
+	}
+}
+
+func (m *Masker) add(to *index, secret string) {
+	if strings.TrimSpace(secret) == "" {
+		return
+	}
+	to.add(secret)
+	if len(secret) < minEmbedded {
+		return
+	}
+	to.add(strings.TrimSpace(secret))
+	m.addParts(secret)
+	for _, spelling := range append(escaped(secret), secret) {
+		if spelling != secret {
+			to.add(spelling)
 		}
-		m.known.add(strings.TrimSpace(secret))
-		m.addParts(secret)
-		for _, encoded := range encodings(secret) {
-			m.known.add(encoded)
+		if unwrapped := unwrap(spelling); unwrapped != spelling && len(unwrapped) >= minEmbedded {
+			to.add(unwrapped)
 		}
-		for line := range strings.Lines(secret) {
-			line = strings.TrimSpace(line)
-			if len(line) >= minLine {
-				m.known.add(line)
-			}
+	}
+	for line := range strings.Lines(secret) {
+		line = strings.TrimSpace(line)
+		if len(line) >= minLine {
+			to.add(line)
 		}
 	}
 }
@@ -74,56 +90,38 @@ func (m *Masker) addParts(secret string) {
 			delete(object, name)
 		}
 	}
-	if m.parts == nil {
-		m.parts = &Masker{}
-	}
-	m.parts.Add(Leaves(value)...)
-}
-
-// DecodeCollection decodes s if it is a JSON object or array.
-func DecodeCollection(s string) (value any, ok bool) {
-	s = strings.TrimSpace(s)
-	if !strings.HasPrefix(s, "{") && !strings.HasPrefix(s, "[") || !json.Valid([]byte(s)) {
-		return nil, false
-	}
-	decoder := json.NewDecoder(strings.NewReader(s))
-	decoder.UseNumber()
-	ok = decoder.Decode(&value) == nil
-	return value, ok
-}
-
-func encodings(secret string) []string {
-	asJSON, _ := json.Marshal(secret) // a string always encodes
-	quoted := strconv.Quote(secret)
-	return []string{
-		string(asJSON[1 : len(asJSON)-1]),
-		quoted[1 : len(quoted)-1],
-		url.QueryEscape(secret),
-		url.PathEscape(secret),
-		base64.RawStdEncoding.EncodeToString([]byte(secret)),
-		base64.RawURLEncoding.EncodeToString([]byte(secret)),
-		hex.EncodeToString([]byte(secret)),
-	}
+	eachLeaf(value, positionOf(""), func(leaf string, r role) {
+		if isWord(leaf) {
+			m.words.note(leaf, r)
+		}
+		if r == password {
+			m.add(&m.known, leaf)
+		} else {
+			m.add(&m.parts, leaf)
+		}
+	})
 }
 
 // IsSecret tells whether value as a whole is a secret, however short.
 func (m *Masker) IsSecret(value string) bool {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.known.has(value)
+	return m.known.has(value) && !m.words.isOrdinary(value)
 }
 
-// Quotes tells whether s is a secret, or holds one too long to be there by chance.
+// Quotes tells whether s is a sensitive value, ordinary words included, or holds
+// a secret that cannot be there by chance.
 func (m *Masker) Quotes(s string) bool {
 	const distinctive = 10
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for i := range len(s) {
-		if m.known.longest(s[i:]) >= distinctive {
-			return true
-		}
-	}
-	return m.known.has(s)
+	return m.known.has(s) || slices.ContainsFunc(m.find(&m.known, s), func(place span) bool {
+		return place.encoded || place.to-place.from >= distinctive
+	})
+}
+
+func (m *Masker) find(secrets *index, s string) []span {
+	return search{secrets: secrets, words: m.words}.find(s, maxLayers)
 }
 
 // Text returns s with every secret replaced, overlapping ones included. The
@@ -131,32 +129,7 @@ func (m *Masker) Quotes(s string) bool {
 func (m *Masker) Text(s string) string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.text(s)
-}
-
-func (m *Masker) text(s string) string {
-	first := 0
-	for first < len(s) && m.known.longest(s[first:]) == 0 {
-		first++
-	}
-	if first == len(s) {
-		return s
-	}
-	var out strings.Builder
-	out.WriteString(s[:first])
-	hiddenTo, hiding := 0, false
-	for i := first; i < len(s); i++ {
-		hiddenTo = max(hiddenTo, i+m.known.longest(s[i:]))
-		switch {
-		case i >= hiddenTo || s[i] == '\n':
-			out.WriteByte(s[i])
-			hiding = false
-		case !hiding:
-			out.WriteString(Placeholder)
-			hiding = true
-		}
-	}
-	return out.String()
+	return hide(s, m.find(&m.known, s))
 }
 
 // Message is [Masker.Text] for errors and programs' output. It also hides the
@@ -165,11 +138,7 @@ func (m *Masker) text(s string) string {
 func (m *Masker) Message(s string) string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	s = m.text(s)
-	if m.parts != nil {
-		return m.parts.Message(s)
-	}
-	return s
+	return hide(s, append(m.find(&m.known, s), m.find(&m.parts, s)...))
 }
 
 // Address masks the instance keys of a resource address. The names around
@@ -188,25 +157,4 @@ func (m *Masker) Address(address string) string {
 		out.WriteString(address[:open+1] + m.Text(key))
 		address = address[open+1+len(key):]
 	}
-}
-
-// Leaves returns the strings and numbers in a decoded JSON value, whose
-// numbers must be [json.Number].
-func Leaves(value any) []string {
-	var leaves []string
-	switch v := value.(type) {
-	case string:
-		return []string{v}
-	case json.Number:
-		return []string{v.String()}
-	case []any:
-		for _, item := range v {
-			leaves = append(leaves, Leaves(item)...)
-		}
-	case map[string]any:
-		for _, item := range v {
-			leaves = append(leaves, Leaves(item)...)
-		}
-	}
-	return leaves
 }

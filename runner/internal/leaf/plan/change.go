@@ -97,7 +97,7 @@ func Count(changes []Change) Counts {
 // Changes lists all that the plan does, with m's secrets hidden. It draws
 // diffs only if withValues is set. m must hold d.Secrets.
 func (d *Document) Changes(m *mask.Masker, withValues bool) []Change {
-	b := builder{Masker: m, collections: d.collections}
+	b := builder{Masker: m, collections: d.collections, marked: d.Secrets}
 	changes := slices.Grow([]Change(nil), len(d.resources))
 	for _, r := range d.resources {
 		c := r.describe(m)

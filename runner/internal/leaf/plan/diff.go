@@ -23,7 +23,7 @@ type differ struct {
 func (b builder) sides(c change, isResource bool) (before, after *node) {
 	s := c.sides()
 	b.own = map[string]bool{}
-	s.eachSensitive(func(value any) {
+	s.eachSensitive("", func(_ string, value any) {
 		for _, secret := range mask.Leaves(value) {
 			b.own[secret] = true
 		}

@@ -18,7 +18,8 @@ import (
 // A Document is a parsed plan. It holds secrets in clear: show only what
 // [Document.Changes] returns.
 type Document struct {
-	// Secrets are the values, old and new, that the plan marks sensitive.
+	// Secrets are the values, old and new, that the plan marks sensitive, with
+	// the labels of [mask.Leaves]. They are sorted.
 	Secrets []string
 	// OutputPaths are the files that data sources such as archive_file wrote
 	// while planning, as the plan spells them.
@@ -101,22 +102,22 @@ func Parse(data []byte) (*Document, error) {
 	d := &Document{outputs: map[string]change{}, actions: p.Actions, collections: map[string]bool{}}
 	for name, variable := range p.Configuration.Root.Variables {
 		if variable.Sensitive {
-			d.collect(variable.Default.decode())
-			d.collect(p.Variables[name].Value.decode())
+			d.collectVariable(name, variable.Default.decode())
+			d.collectVariable(name, p.Variables[name].Value.decode())
 		}
 	}
 	for _, r := range p.ResourceChanges {
-		d.readChange(r.Change)
+		d.readChange("", r.Change)
 		if !r.Change.is("no-op") || r.Change.Importing != nil || r.PreviousAddress != "" {
 			r.Change = r.Change.detached()
 			d.resources = append(d.resources, r)
 		}
 	}
 	for _, r := range p.ResourceDrift {
-		d.readChange(r.Change)
+		d.readChange("", r.Change)
 	}
 	for name, c := range p.OutputChanges {
-		d.readChange(c)
+		d.readChange(name, c)
 		d.outputs[name] = c.detached()
 	}
 	d.readState(p.PriorState.Values.Root)
@@ -170,9 +171,9 @@ func Mentions(data []byte, dir string) bool {
 
 func (c change) is(action string) bool { return len(c.Actions) == 1 && c.Actions[0] == action }
 
-func (d *Document) readChange(c change) {
+func (d *Document) readChange(name string, c change) {
 	if c.BeforeSensitive.mayMark() || c.AfterSensitive.mayMark() {
-		c.sides().eachSensitive(d.collect)
+		c.sides().eachSensitive(name, d.collect)
 	}
 }
 
@@ -182,7 +183,7 @@ func (d *Document) readState(module stateModule) {
 			continue
 		}
 		values := r.Values.decode()
-		eachMarked(values, r.Sensitive.decode(), d.collect)
+		eachMarked("", values, r.Sensitive.decode(), d.collect)
 		if file, ok := field(values, "output_path").(string); ok && r.Mode == "data" && file != "" {
 			d.OutputPaths = append(d.OutputPaths, file)
 		}
@@ -192,8 +193,17 @@ func (d *Document) readState(module stateModule) {
 	}
 }
 
-func (d *Document) collect(secret any) {
-	d.Secrets = append(d.Secrets, mask.Leaves(secret)...)
+// collectVariable takes a lone string for a password, whatever its variable is
+// called: someone has marked that very value.
+func (d *Document) collectVariable(name string, secret any) {
+	if _, isText := secret.(string); isText {
+		name = "password"
+	}
+	d.collect(name, secret)
+}
+
+func (d *Document) collect(name string, secret any) {
+	d.Secrets = append(d.Secrets, mask.NamedLeaves(name, secret)...)
 	if _, isText := secret.(string); isText {
 		return
 	}
@@ -204,27 +214,28 @@ func (d *Document) collect(secret any) {
 
 // eachSensitive applies each side's marks to both: what has just been marked
 // sensitive was a secret before, too.
-func (s sides) eachSensitive(visit func(any)) {
+func (s sides) eachSensitive(name string, visit func(name string, value any)) {
 	for _, marks := range []any{s.before.sensitive, s.after.sensitive} {
-		eachMarked(s.before.value, marks, visit)
-		eachMarked(s.after.value, marks, visit)
+		eachMarked(name, s.before.value, marks, visit)
+		eachMarked(name, s.after.value, marks, visit)
 	}
 }
 
-// eachMarked visits the parts of value that marks calls sensitive.
-func eachMarked(value, marks any, visit func(any)) {
+// eachMarked visits the parts of value that marks calls sensitive, each with
+// the name of its nearest attribute.
+func eachMarked(name string, value, marks any, visit func(name string, value any)) {
 	switch marks := marks.(type) {
 	case bool:
 		if marks {
-			visit(value)
+			visit(name, value)
 		}
 	case map[string]any:
 		for key, inner := range marks {
-			eachMarked(field(value, key), inner, visit)
+			eachMarked(key, field(value, key), inner, visit)
 		}
 	case []any:
 		for i, inner := range marks {
-			eachMarked(element(value, i), inner, visit)
+			eachMarked(name, element(value, i), inner, visit)
 		}
 	}
 }

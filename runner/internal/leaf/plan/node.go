@@ -70,6 +70,9 @@ type builder struct {
 	// collections are the identities of the plan's sensitive collections. An
 	// unmarked copy of one is hidden whole, keys and all.
 	collections map[string]bool
+	// marked are the plan's sensitive values, sorted. An ordinary word among
+	// them is no secret to the masker, so this plan hides its own copies.
+	marked []string
 	// own are the change's own secrets. A short number is hidden only beside
 	// its marked twin, or every count of 2 would be.
 	own map[string]bool
@@ -152,7 +155,7 @@ func (n *node) identify() {
 func (b builder) buildString(value string) *node {
 	masked := b.Text(value)
 	n := &node{text: strconv.Quote(masked)}
-	if b.IsSecret(value) {
+	if b.IsSecret(value) || b.isMarked(value) {
 		n.text = mask.Placeholder
 	} else if decoded, ok := mask.DecodeCollection(value); ok && masked == value {
 		n = b.build(side{value: decoded}, false)
@@ -166,6 +169,11 @@ func (b builder) buildString(value string) *node {
 	}
 	n.identity = digest("string", value)
 	return n
+}
+
+func (b builder) isMarked(value string) bool {
+	_, found := slices.BinarySearch(b.marked, value)
+	return found && strings.TrimSpace(value) != ""
 }
 
 func (n *node) isEmptyCollection() bool { return n.closing != "" && len(n.children) == 0 }

@@ -174,3 +174,36 @@ func TestADocumentOutlivesItsText(t *testing.T) {
 		t.Errorf("(-want +got)\n%s", diff)
 	}
 }
+
+func TestAnOrdinaryWordIsHiddenOnlyInThePlanThatMarksIt(t *testing.T) {
+	var m mask.Masker
+	parse := func(body string) *Document {
+		d, err := Parse([]byte(`{"format_version": "1.2", ` + body + `}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		m.Add(d.Secrets...)
+		return d
+	}
+	marking := parse(`"variables": {"login": {"value": {"user": "admin", "project": "acme-prod", "ssl": "true", "role": "reader", "password": "swordfish"}},
+	    "phrase": {"value": "reader"}},
+	  "configuration": {"root_module": {"variables": {"login": {"sensitive": true}, "phrase": {"sensitive": true}}}},
+	  "resource_changes": [
+	    {"address": "a.marked", "change": {"actions": ["create"], "after": {"input": "admin"}, "after_sensitive": {"input": true}}},
+	    {"address": "a.copy", "change": {"actions": ["create"], "after": {"project": "acme-prod", "role": "roles/sql.admin"}}}]`)
+	unrelated := parse(`"resource_changes": [{"address": "a.b[\"admin\"]", "change": {"actions": ["create"], "after": {
+	  "audit": "true", "member": "administrators@acme-prod.example", "phrase": "reader", "project": "acme-prod",
+	  "role": "roles/storage.admin", "url": "mysql://app:swordfish@db"}}}]`)
+
+	want := []Change{
+		{Address: "a.marked", Action: Create, Diff: []string{"+  input = (sensitive value)"}},
+		{Address: "a.copy", Action: Create, Diff: []string{"+  project = (sensitive value)", `+  role = "roles/sql.admin"`}},
+		{Address: `a.b["admin"]`, Action: Create, Diff: []string{
+			`+  audit = "true"`, `+  member = "administrators@acme-prod.example"`, "+  phrase = (sensitive value)", `+  project = "acme-prod"`,
+			`+  role = "roles/storage.admin"`, `+  url = "mysql://app:(sensitive value)@db"`,
+		}},
+	}
+	if diff := cmp.Diff(want, append(marking.Changes(&m, true), unrelated.Changes(&m, true)...)); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
