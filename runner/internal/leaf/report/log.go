@@ -101,9 +101,13 @@ func (l *Log) EngineEvent(address, text string, passing bool) {
 	}
 }
 
-// Provisioned reports a line that a provisioner printed.
+// Provisioned reports what a resource's provisioners printed. Pass all of its
+// lines at once, since a secret may straddle them.
 func (l *Log) Provisioned(address, text string) {
-	l.c.progressf("  %s (provisioner): %s", l.c.masks.Address(address), l.c.masks.secrets.Message(text))
+	address = l.c.masks.Address(address)
+	for line := range strings.SplitSeq(l.c.masks.secrets.Message(text), "\n") {
+		l.c.progressf("  %s (provisioner): %s", address, line)
+	}
 }
 
 // Problem reports an error or a warning of the engine.

@@ -157,3 +157,12 @@ func TestLinesNameTheirUnitOnlyAmongOthers(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestASecretThatStraddlesAProvisionersLinesIsMasked(t *testing.T) {
+	var out bytes.Buffer
+	NewConsole(io.Discard, &out, nil, nil, testMasks()).Log().Provisioned("a.b", "it is "+testSecret[:5]+"\n"+testSecret[5:]+"!\ndone")
+	want := "  a.b (provisioner): it is (sensitive value)\n  a.b (provisioner): (sensitive value)!\n  a.b (provisioner): done\n"
+	if out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}

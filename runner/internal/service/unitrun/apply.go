@@ -3,6 +3,7 @@ package unitrun
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
@@ -37,9 +38,23 @@ func (s *Session) Apply(ctx context.Context) (Applied, error) {
 		out.Began = true
 	}
 	if readErr == nil && !s.unit.Config().AddressesOnly {
-		for _, line := range out.Provisioned {
-			s.log.Provisioned(line.Address, line.Text)
-		}
+		s.logProvisioned(out.Provisioned)
 	}
 	return Applied{Output: out, State: state}, err
+}
+
+// logProvisioned keeps each resource's lines together. Provisioners run side by
+// side, so another's line may have come between two halves of a secret.
+func (s *Session) logProvisioned(events []terraform.Event) {
+	var addresses []string
+	lines := map[string][]string{}
+	for _, event := range events {
+		if lines[event.Address] == nil {
+			addresses = append(addresses, event.Address)
+		}
+		lines[event.Address] = append(lines[event.Address], event.Text)
+	}
+	for _, address := range addresses {
+		s.log.Provisioned(address, strings.Join(lines[address], "\n"))
+	}
 }
