@@ -92,9 +92,9 @@ func Parse(data []byte) (State, error) {
 		Encrypted: file.EncryptedData != "",
 		Outputs:   file.Outputs,
 	}
-	for _, output := range file.Outputs {
+	for name, output := range file.Outputs {
 		if output.Sensitive {
-			state.Secrets = append(state.Secrets, mask.Leaves(output.Value)...)
+			state.Secrets = append(state.Secrets, mask.NamedLeaves(name, output.Value)...)
 		}
 	}
 	for _, resource := range file.Resources {
