@@ -294,7 +294,8 @@ func (r *rig) checkAftermath(wasKilled bool) {
 			r.Errorf("%s was made %d times; killed: %t, warned: %t", resource, times, wasKilled, warned)
 		}
 	}
-	if slices.Sort(made); len(slices.Compact(slices.Clone(made))) != len(made) {
+	slices.Sort(made)
+	if len(slices.Compact(slices.Clone(made))) != len(made) {
 		r.Errorf("a plan was applied twice: %q", made)
 	}
 	listing, err := r.gcs.ListObjectsWithOptionsPaginated(bucket, fakestorage.ListOptions{})

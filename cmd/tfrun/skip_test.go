@@ -232,7 +232,8 @@ func TestNoSkippedUnitHasChanges(t *testing.T) {
 				if random.IntN(3) > 0 {
 					g.apply()
 				}
-				if skips += len(skipped); len(skipped) == 0 {
+				skips += len(skipped)
+				if len(skipped) == 0 {
 					continue
 				}
 				for s, status := range g.plan(runner.PlanOptions{All: true, Preview: true, Stacks: skipped}) {
