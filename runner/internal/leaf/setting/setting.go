@@ -16,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
@@ -29,7 +30,7 @@ func Stacks(template string) ([]string, error) {
 }
 
 func parse(template string) (expr hclsyntax.Expression, stacks []string, err error) {
-	expr, diags := hclsyntax.ParseTemplate([]byte(template), "", hcl.InitialPos)
+	expr, diags := hclread.Template(template, "", hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, nil, errors.New(diags[0].Summary)
 	}
@@ -81,6 +82,9 @@ func (s Scope) evaluate(template string) (value cty.Value, sensitive bool, err e
 		return value, false, errors.New(diags[0].Detail)
 	}
 	value, marks := value.UnmarkDeep()
+	if !hclread.WithoutHuge(value).IsWhollyKnown() {
+		return value, false, errors.New("a number in it has too many digits to write out")
+	}
 	return value, len(marks) > 0, nil
 }
 
@@ -92,9 +96,9 @@ func object(outputs map[string]tfstate.Output) (cty.Value, error) {
 		if err := errors.Join(err, value.UnmarshalJSON(data)); err != nil {
 			return cty.NilVal, fmt.Errorf("the output %s cannot be read", name) // the cause could quote it
 		}
-		values[name] = value.Value
+		values[name] = hclread.WithoutHuge(value.Value)
 		if output.Sensitive {
-			values[name] = value.Mark(sensitiveMark{})
+			values[name] = values[name].Mark(sensitiveMark{})
 		}
 	}
 	return cty.ObjectVal(values), nil

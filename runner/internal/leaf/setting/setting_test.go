@@ -31,13 +31,16 @@ func TestTemplates(t *testing.T) {
 		`${outputs["s/a"].dbb}`:                          `attribute named "dbb"`,
 		`${outputs["s/a"]}`:                              `needs a stack and an output`,
 		`${outputs.a.b}`:                                 `needs a stack and an output`,
+		`a${5e8172635}`:                                  `too many digits`,
+		`${"5e8172635" * 1}`:                             `too many digits`,
+		"${" + strings.Repeat("[", 300_000):              `nested more than 1000 deep`,
 		`${HOME}`:                                        `there is no "HOME"`,
 		`${file("x")}`:                                   `may not be called`,
 		`${workspace`:                                    `Unclosed`,
 	} {
 		text, sensitive, err := scope.JSON(template)
 		if got := fmt.Sprint(text, " ", sensitive); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %s and %v, want %s", template, got, err, want)
+			t.Errorf("%.80s: got %s and %v, want %s", template, got, err, want)
 		}
 	}
 	if text, _, err := scope.Text(`${outputs["s/a"].db.replica}`); err == nil {
