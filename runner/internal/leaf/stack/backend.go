@@ -55,6 +55,6 @@ func readBackend(block *hcl.Block) *Backend {
 // literalList returns the items of expr as text, if they need nothing to evaluate.
 func literalList(expr hcl.Expression) ([]string, bool) {
 	var items []string
-	diags := gohcl.DecodeExpression(expr, &hcl.EvalContext{}, &items)
+	diags := gohcl.DecodeExpression(hcl.StaticExpr(constant(asNative(expr)), expr.Range()), nil, &items)
 	return items, !diags.HasErrors()
 }

@@ -17,6 +17,9 @@ type scope struct {
 	// templates counts the templates that are being rendered. Inside one, only
 	// bound names exist.
 	templates int
+	// untaken is set in the branch that a condition rules out. Only its type
+	// matters, so it reads nothing.
+	untaken bool
 }
 
 type binding struct {
@@ -50,6 +53,17 @@ func (s scope) evalAll(exprs []hclsyntax.Expression) []cty.Value {
 }
 
 func (s scope) eval(expr hclsyntax.Expression) cty.Value {
+	s.nesting++
+	value := s.evalNode(expr)
+	s.nesting--
+	// An unknown value also stands for an error.
+	if !value.IsKnown() || value.HasMark(unconverted) && !isText(value) {
+		s.mayFail++
+	}
+	return value
+}
+
+func (s scope) evalNode(expr hclsyntax.Expression) cty.Value {
 	if !s.step(expr.Range()) {
 		return cty.DynamicVal
 	}
@@ -80,6 +94,9 @@ func (s scope) eval(expr hclsyntax.Expression) cty.Value {
 		if name := hcl.ExprAsKeyword(e.Wrapped); name != "" && !e.ForceNonLiteral {
 			return cty.StringVal(name)
 		}
+		if _, bare := e.Wrapped.(*hclsyntax.ScopeTraversalExpr); bare && !e.ForceNonLiteral {
+			s.mayFail++ // some versions call { a.b = 1 } ambiguous
+		}
 		return s.eval(e.Wrapped)
 	case *hclsyntax.ScopeTraversalExpr:
 		value, _ := s.reference(e.Traversal)
@@ -94,13 +111,7 @@ func (s scope) eval(expr hclsyntax.Expression) cty.Value {
 		value, _ := index(s.eval(e.Collection), s.eval(e.Key))
 		return value
 	case *hclsyntax.ConditionalExpr:
-		switch holds, known := truth(s.eval(e.Condition)); {
-		case !known:
-			return unknown(s.eval(e.TrueResult), s.eval(e.FalseResult))
-		case holds:
-			return s.eval(e.TrueResult)
-		}
-		return s.eval(e.FalseResult)
+		return s.conditional(e)
 	case *hclsyntax.BinaryOpExpr:
 		return operate(e.Op, s.eval(e.LHS), s.eval(e.RHS))
 	case *hclsyntax.UnaryOpExpr:
@@ -209,6 +220,9 @@ func tuple(items []element) cty.Value {
 
 func (s scope) loop(e *hclsyntax.ForExpr) cty.Value {
 	all, known := elements(s.eval(e.CollExpr))
+	if len(all) == 0 && e.CondExpr != nil {
+		s.mayFail++ // the engine tries the condition even so
+	}
 	var items []element
 	for _, item := range all {
 		inner := s.with(e.KeyVar, item.key).with(e.ValVar, item.value)
@@ -227,15 +241,23 @@ func (s scope) loop(e *hclsyntax.ForExpr) cty.Value {
 	switch {
 	case !known:
 		return unknownOf(items)
-	case e.KeyExpr != nil:
-		return object(items, e.Group)
+	case e.KeyExpr == nil:
+		return tuple(items)
 	}
-	return tuple(items)
+	result := object(items, e.Group)
+	if result.IsKnown() && !e.Group && result.LengthInt() < len(items) {
+		return unknownOf(items) // the engine refuses a repeated key
+	}
+	return result
 }
 
 func (s scope) splat(e *hclsyntax.SplatExpr) cty.Value {
 	source := s.eval(e.Source)
+	givesList := source.Type().IsListType() || source.Type().IsSetType()
 	if source.IsKnown() && source.IsNull() {
+		if givesList || source.Type().IsTupleType() {
+			return cty.DynamicVal // the engine refuses a null sequence
+		}
 		return cty.EmptyTupleVal
 	}
 	if source.IsKnown() && (isMapping(source) || source.Type().IsPrimitiveType()) {
@@ -248,5 +270,14 @@ func (s scope) splat(e *hclsyntax.SplatExpr) cty.Value {
 	if !known {
 		return unknownOf(items).WithSameMarks(source)
 	}
-	return tuple(items)
+	result := tuple(items)
+	switch values := result.AsValueSlice(); {
+	case source.HasMark(unconverted):
+		return result.Mark(unconverted)
+	case !givesList:
+		return result
+	case len(values) > 0 && result.IsWhollyKnown() && cty.CanListVal(values):
+		return cty.ListVal(values)
+	}
+	return result.Mark(unconverted)
 }

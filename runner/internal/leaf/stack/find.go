@@ -14,6 +14,9 @@ import (
 // Find returns the paths of the stacks under root that match glob, sorted.
 // A stack is a folder with Terraform files in it. Wildcards skip hidden folders.
 func Find(root, glob string) ([]string, error) {
+	if err := CheckPattern(glob); err != nil {
+		return nil, err
+	}
 	matches, err := doublestar.Glob(os.DirFS(root), glob, doublestar.WithNoHidden())
 	if err != nil {
 		return nil, err

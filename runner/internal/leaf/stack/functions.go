@@ -3,37 +3,18 @@ package stack
 import (
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-	"github.com/zclconf/go-cty/cty/function"
-	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 )
 
-// pure holds the functions that the engines take from cty unchanged. One that
-// is missing here gives an unknown value, which is always safe.
-var pure = map[string]function.Function{
-	"chomp": stdlib.ChompFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
-	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "csvdecode": stdlib.CSVDecodeFunc,
-	"distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc, "flatten": stdlib.FlattenFunc,
-	"format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc, "join": stdlib.JoinFunc,
-	"jsondecode": stdlib.JSONDecodeFunc, "keys": stdlib.KeysFunc, "lower": stdlib.LowerFunc,
-	"max": stdlib.MaxFunc, "merge": stdlib.MergeFunc, "min": stdlib.MinFunc, "range": stdlib.RangeFunc,
-	"regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc, "reverse": stdlib.ReverseListFunc,
-	"setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc,
-	"sort": stdlib.SortFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "trim": stdlib.TrimFunc,
-	"trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc, "trimsuffix": stdlib.TrimSuffixFunc,
-	"upper": stdlib.UpperFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
-	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-	"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-	"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
-}
+// arity holds how many arguments the functions take that [scope.call] answers itself.
+var arity = map[string]int{"abspath": 1, "file": 1, "fileset": 2, "pathexpand": 1, "sensitive": 1}
 
 func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 	name, at := strings.TrimPrefix(e.Name, "core::"), e.Range()
@@ -42,11 +23,20 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 	}
 	args := s.evalAll(e.Args)
 	if e.ExpandFinal {
+		if isMapping(args[len(args)-1]) {
+			return unknown(args...) // the engine expands only a sequence
+		}
 		rest, known := elements(args[len(args)-1])
 		args = append(args[:len(args)-1], tuple(rest).AsValueSlice()...)
 		if !known && !strings.HasPrefix(name, "file") && !strings.HasPrefix(name, "template") {
 			return unknown(args...)
 		}
+	}
+	if s.untaken {
+		return compute(name, args)
+	}
+	if want, ok := arity[name]; ok && want != len(args) {
+		s.mayFail++
 	}
 	// Terraform reports a missing argument.
 	arg := func(i int) cty.Value {
@@ -72,18 +62,25 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 		return s.templateFile(arg(0), arg(1), at)
 	case "templatestring":
 		source, ok := text(arg(0))
-		template, diags := hclsyntax.ParseTemplate([]byte(source), at.Filename, at.Start)
+		template, diags := hclread.Template(source, at.Filename, at.Start)
 		if ok && !diags.HasErrors() {
 			return s.render(template, arg(1), at)
 		}
 		s.markUnbounded(position(at), "the template is computed")
 	case "abspath":
 		s.namesCheckout = true
-		if file, ok := text(arg(0)); ok && !path.IsAbs(file) {
-			return cty.StringVal(path.Join(filepath.ToSlash(s.tree.physical), s.home, file)).WithSameMarks(arg(0)).Mark(fromPath)
+		return s.abspath(arg(0))
+	case "pathexpand":
+		if file, ok := text(arg(0)); ok && !strings.HasPrefix(file, "~") {
+			return cty.StringVal(file).WithSameMarks(arg(0))
 		}
-		return arg(0).Mark(fromPath)
-	case "pathexpand", "sensitive", "nonsensitive":
+		if !arg(0).IsKnown() {
+			return arg(0)
+		}
+	case "sensitive":
+		return arg(0)
+	case "nonsensitive":
+		s.mayFail++ // older versions refuse a value that is not sensitive
 		return arg(0)
 	default:
 		if strings.HasPrefix(name, "provider::") {
@@ -94,11 +91,27 @@ func (s scope) call(e *hclsyntax.FunctionCallExpr) cty.Value {
 	return cty.DynamicVal
 }
 
-// try passes over only the arguments that are sure to fail.
+func (s scope) abspath(name cty.Value) cty.Value {
+	if !name.IsKnown() {
+		return name.Mark(fromPath)
+	}
+	file, ok := text(name)
+	if !ok {
+		return cty.DynamicVal.Mark(fromPath)
+	}
+	if !path.IsAbs(file) {
+		file = path.Join(filepath.ToSlash(s.tree.physical), s.home, file)
+	}
+	return cty.StringVal(path.Clean(file)).WithSameMarks(name).Mark(fromPath)
+}
+
+// try passes over only the arguments that are sure to fail, and stops only at
+// one that is sure not to. A known value is no proof of that: [local.m.absent, 1][1] fails.
 func (s scope) try(exprs []hclsyntax.Expression) cty.Value {
 	for i, expr := range exprs {
 		var value cty.Value
 		var absent bool
+		before := s.mayFail
 		switch e := expr.(type) {
 		case *hclsyntax.ScopeTraversalExpr:
 			value, absent = s.reference(e.Traversal)
@@ -110,87 +123,12 @@ func (s scope) try(exprs []hclsyntax.Expression) cty.Value {
 		if absent {
 			continue
 		}
-		if value.IsWhollyKnown() {
+		if value.IsWhollyKnown() && s.mayFail == before {
 			return value
 		}
 		return unknown(append(s.evalAll(exprs[i+1:]), value)...)
 	}
 	return cty.DynamicVal
-}
-
-// compute calls a function that reads nothing.
-func compute(name string, args []cty.Value) cty.Value {
-	if f, ok := pure[name]; ok {
-		return apply(f, args)
-	}
-	if len(args) == 0 {
-		return cty.DynamicVal
-	}
-	first, isText := text(args[0])
-	isText = isText && !args[0].HasMark(fromWorkspace)
-	switch {
-	case name == "basename" && isText:
-		return cty.StringVal(path.Base(first))
-	case name == "dirname" && isText:
-		return cty.StringVal(path.Dir(first)).WithSameMarks(args[0])
-	case name == "length":
-		if all, known := elements(args[0]); known {
-			return cty.NumberIntVal(int64(len(all)))
-		}
-		return cty.DynamicVal
-	case name == "lookup" && len(args) > 1:
-		if value, absent := index(args[0], args[1]); absent {
-			return args[len(args)-1]
-		} else if value.IsKnown() {
-			return value
-		}
-	case name == "coalesce":
-		i := slices.IndexFunc(args, func(v cty.Value) bool { s, ok := text(v); return !v.IsNull() && (!ok || s != "") })
-		if i >= 0 && args[i].IsKnown() {
-			return args[i]
-		}
-	case name == "replace" && len(args) == 3:
-		if old, _ := text(args[1]); len(old) > 1 && old[0] == '/' && old[len(old)-1] == '/' {
-			return apply(stdlib.RegexReplaceFunc, []cty.Value{args[0], cty.StringVal(old[1 : len(old)-1]), args[2]})
-		}
-		return apply(stdlib.ReplaceFunc, args)
-	case name == "basename", strings.HasPrefix(name, "sha"), name == "md5", strings.HasSuffix(name, "encode"):
-		return cty.DynamicVal // whatever went in, no path comes out
-	}
-	return unknown(args...)
-}
-
-func operate(op *hclsyntax.Operation, operands ...cty.Value) cty.Value {
-	result, _ := apply(op.Impl, operands).Unmark()
-	return result
-}
-
-func apply(f function.Function, args []cty.Value) cty.Value {
-	converted := make([]cty.Value, len(args))
-	params := f.Params()
-	for i, arg := range args {
-		param := f.VarParam()
-		if i < len(params) {
-			param = &params[i]
-		}
-		if param == nil || arg.HasMarkDeep(fromWorkspace) {
-			return unknown(args...)
-		}
-		var err error
-		if converted[i], err = convert.Convert(arg, param.Type); err != nil {
-			return unknown(args...)
-		}
-	}
-	result, err := f.Call(converted)
-	if err != nil || !result.IsKnown() {
-		return unknown(args...)
-	}
-	// A mark on the whole says nothing of which part is a written file.
-	plain, _ := result.Unmark()
-	if result.HasMark(fromPath) {
-		return plain.Mark(fromPath)
-	}
-	return plain
 }
 
 func (s scope) templateFile(name, vars cty.Value, at hcl.Range) cty.Value {
@@ -200,7 +138,7 @@ func (s scope) templateFile(name, vars cty.Value, at hcl.Range) cty.Value {
 	}
 	source, ok := s.tree.text(file)
 	template, err := s.tree.templates.get(file, func() (hclsyntax.Expression, error) {
-		expr, diags := hclsyntax.ParseTemplate([]byte(source), file, hcl.InitialPos)
+		expr, diags := hclread.Template(source, file, hcl.InitialPos)
 		if diags.HasErrors() {
 			return nil, diags
 		}
@@ -221,6 +159,7 @@ func (s scope) render(template hclsyntax.Expression, vars cty.Value, at hcl.Rang
 		s.markUnbounded(position(at), "templates are nested too deeply")
 		return cty.DynamicVal
 	}
+	s.mayFail++ // the engine wants a value for every name, even in a branch that is not taken
 	inner := scope{instance: s.instance, templates: s.templates + 1}
 	all, _ := elements(vars)
 	for _, v := range all {

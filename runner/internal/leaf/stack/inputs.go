@@ -11,8 +11,9 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 )
 
 // Inputs is all that one unit reads from the repository. It is safe for
@@ -93,21 +94,11 @@ func (s *Stack) valueOf(variable *block, files []hcl.Body) (cty.Value, bool) {
 	if !given || !typed || slices.Contains([]string{"string", "number", "bool"}, hcl.ExprAsKeyword(declared.written)) {
 		return cty.StringVal(raw), given
 	}
-	expr, diags := hclsyntax.ParseExpression([]byte(raw), variable.label(), hcl.InitialPos)
+	expr, diags := hclread.Expression(raw, variable.label())
 	if diags.HasErrors() {
 		return cty.DynamicVal, true
 	}
 	return constant(expr), true
-}
-
-// constant returns the value of an expression that may refer to nothing.
-func constant(expr hcl.Expression) cty.Value {
-	if expr != nil {
-		if value, diags := expr.Value(nil); !diags.HasErrors() {
-			return value
-		}
-	}
-	return cty.DynamicVal
 }
 
 // Covers tells whether adding, editing or removing name, a slash path from the

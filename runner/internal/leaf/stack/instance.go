@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // An instance is the stack, or one call of a local module with its arguments.
@@ -62,7 +61,9 @@ func (in *instance) named(kind, name string) cty.Value {
 		key := [2]string{kind, name}
 		if _, seen := in.values[key]; !seen {
 			in.values[key] = cty.DynamicVal // what a cycle gets
+			before := in.mayFail
 			in.values[key] = in.work(kind, name)
+			in.mayFail = before // try does not catch the failure of what it refers to
 		}
 		return in.values[key]
 	}
@@ -107,9 +108,12 @@ func (in *instance) variable(b *block) cty.Value {
 	if defaults != nil && !value.IsNull() {
 		value = defaults.Apply(value)
 	}
-	converted, err := convert.Convert(value, want)
-	if err != nil || !converted.IsKnown() {
+	converted, ok := convertTo(value, want)
+	if !ok || !converted.IsKnown() {
 		return unknown(value)
+	}
+	if want != cty.DynamicPseudoType && want.HasDynamicTypes() && !hasExactType(value) {
+		return converted.Mark(unconverted) // the unknown parts help to decide what `any` is
 	}
 	return converted
 }

@@ -15,3 +15,13 @@ const (
 	// MaxInputBytes is how much of them is hashed.
 	MaxInputBytes = 1 << 30
 )
+
+// Beyond these limits, [CheckPattern] refuses a glob.
+const (
+	// MaxPatternLength is in bytes.
+	MaxPatternLength = 4096
+	// MaxPatternExpansion is how many patterns its {a,b} may stand for.
+	MaxPatternExpansion = 1024
+	// MaxPatternDoubleStars is how often it may have **.
+	MaxPatternDoubleStars = 8
+)

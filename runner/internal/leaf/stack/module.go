@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 )
 
 // A module is one folder's Terraform files, parsed. Stacks share it, so it
@@ -177,9 +179,9 @@ func nativeSyntax(expr hcl.Expression) hclsyntax.Expression {
 		}
 		return object
 	}
-	value, _ := expr.Value(nil) // with no context, a JSON scalar is itself
+	value := constant(expr) // with no context, a JSON scalar is itself
 	if value.Type() == cty.String {
-		if template, diags := hclsyntax.ParseTemplate([]byte(value.AsString()), at.Filename, at.Start); !diags.HasErrors() {
+		if template, diags := hclread.Template(value.AsString(), at.Filename, at.Start); !diags.HasErrors() {
 			return template
 		}
 	}

@@ -39,11 +39,15 @@ func (v *survey) fileset(dir, pattern cty.Value, at hcl.Range) cty.Value {
 		return cty.DynamicVal
 	}
 	base, glob := doublestar.SplitPattern(path.Join(from, glob))
+	if CheckPattern(glob) != nil {
+		v.markUnbounded(position(at), "the pattern is too large to follow")
+		return cty.DynamicVal
+	}
 	if strings.Contains(glob, "..") {
 		v.markUnbounded(position(at), computedPath) // such as {a,../b}/*
 	}
 	matches, complete := v.addGlob(base, glob, position(at))
-	if !complete {
+	if !complete || !doublestar.ValidatePattern(glob) {
 		return cty.DynamicVal
 	}
 	if len(matches) == 0 {

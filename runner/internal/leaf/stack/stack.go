@@ -15,12 +15,9 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 )
 
 // A Stack is a Terraform root module.
@@ -86,6 +83,9 @@ func (t *Tree) Load(stackPath string) (*Stack, error) {
 	s := &Stack{Path: stackPath, root: t.root, tree: t}
 	l := loader{stack: s, variables: map[string]map[string]Variable{}}
 	if err := l.module(home, 0); err != nil {
+		return nil, err
+	}
+	if err := s.checkVarFileLimits(); err != nil {
 		return nil, err
 	}
 	s.Variables = l.variables[home]
@@ -172,17 +172,19 @@ func parseFile(root, name string) (hcl.Body, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file *hcl.File
-	var diags hcl.Diagnostics
+	parse := hclread.Config
 	if strings.HasSuffix(name, ".json") {
-		file, diags = hcljson.Parse(data, name)
-	} else {
-		file, diags = hclsyntax.ParseConfig(data, name, hcl.InitialPos)
+		parse = hclread.JSON
+	}
+	body, diags := parse(data, name)
+	if hclread.Refused(diags) {
+		return nil, fault.Errorf("%s: %s", position(*diags[0].Subject), diags[0].Summary).
+			Hintf("close each bracket, or split the value into several locals or variables")
 	}
 	if diags.HasErrors() {
 		return nil, sourceError(diags)
 	}
-	return file.Body, nil
+	return body, nil
 }
 
 func sourceError(diags hcl.Diagnostics) error {
@@ -201,20 +203,4 @@ func attribute(body hcl.Body, name string) hcl.Expression {
 		return attr.Expr
 	}
 	return nil
-}
-
-// literal returns the value of expr as text, if it needs nothing to evaluate.
-func literal(expr hcl.Expression) (string, bool) {
-	if expr == nil {
-		return "", false
-	}
-	value, diags := expr.Value(&hcl.EvalContext{})
-	if diags.HasErrors() {
-		return "", false
-	}
-	value, err := convert.Convert(value, cty.String)
-	if err != nil || value.IsNull() {
-		return "", false
-	}
-	return value.AsString(), true
 }

@@ -29,13 +29,23 @@ type survey struct {
 	writesWhilePlanning bool
 	namesCheckout       bool
 	steps               int
+	// nesting counts the expressions that are being evaluated.
+	nesting int
+	// mayFail counts the expressions so far on which the engine may fail.
+	mayFail int
 }
 
 // maxSteps bounds a survey, since nested loops and modules multiply.
 const maxSteps = 2_000_000
 
+// maxNesting bounds a chain of values that refer to each other, to spare the stack.
+const maxNesting = 20_000
+
 func (v *survey) step(at hcl.Range) bool {
 	v.steps++
+	if v.nesting > maxNesting {
+		v.steps = max(v.steps, maxSteps)
+	}
 	if v.steps == maxSteps {
 		v.markUnbounded(position(at), "the configuration is too large to follow")
 	}

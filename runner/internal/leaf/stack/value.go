@@ -22,6 +22,9 @@ const (
 	fromWriter
 	// fromWorkspace has anyWorkspace in it.
 	fromWorkspace
+	// unconverted is a value that the engine converts to a type that is not
+	// known here. Its 1 may be "1", and its object a map.
+	unconverted
 )
 
 // anyWorkspace stands for terraform.workspace while a stack is loaded.

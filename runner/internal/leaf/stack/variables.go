@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -10,10 +11,11 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
 )
 
 // VarPrefix starts the environment variables that set Terraform variables.
@@ -114,6 +116,29 @@ func (s *Stack) CheckVarFile(workspace string) (err error) {
 	return err
 }
 
+// checkVarFileLimits refuses a var file that the engine may read and tfrun
+// cannot, since its secrets would go unmasked.
+func (s *Stack) checkVarFileLimits() error {
+	for _, dir := range []string{".", path.Dir(VarFileName(""))} {
+		entries, _ := s.tree.list(path.Join(s.Path, dir))
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			if !isAutomatic(name) && (dir == "." || path.Ext(strings.TrimSuffix(name, ".json")) != ".tfvars") {
+				continue
+			}
+			name = path.Join(s.Path, name)
+			if info, err := os.Stat(s.tree.onDisk(name)); err != nil || info.Size() <= hclread.MaxDepth {
+				continue // too short to reach a limit
+			}
+			var limit *fault.Error
+			if _, err := parseFile(s.root, name); errors.As(err, &limit) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Unset names the variables that have no default, and no value in the files
 // that workspace reads. Only TF_VAR_ can still supply them.
 func (s *Stack) Unset(workspace string) (names []string) {
@@ -142,7 +167,7 @@ func (s *Stack) Secrets(workspace string, env map[string]string) []string {
 		}
 		if raw, ok := env[VarPrefix+name]; ok {
 			secrets = append(secrets, raw)
-			if expr, diags := hclsyntax.ParseExpression([]byte(raw), name, hcl.InitialPos); !diags.HasErrors() {
+			if expr, diags := hclread.Expression(raw, name); !diags.HasErrors() {
 				secrets = append(secrets, leaves(expr)...)
 			}
 		}
@@ -177,15 +202,8 @@ func (s *Stack) valueFiles(workspace string) []hcl.Body {
 
 // leaves returns the strings and numbers in a literal expression.
 func leaves(expr hcl.Expression) []string {
-	if expr == nil {
-		return nil
-	}
-	value, diags := expr.Value(nil)
-	if diags.HasErrors() {
-		return nil
-	}
 	var found []string
-	for _, v := range cty.DeepValues(value) {
+	for _, v := range cty.DeepValues(constant(expr)) {
 		switch {
 		case v.IsNull() || !v.IsKnown():
 		case v.Type() == cty.String:
