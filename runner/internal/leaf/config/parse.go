@@ -127,7 +127,7 @@ func patterns(into *[]Pattern) yamlnode.Reader {
 					Hintf("write a path from the repository root, such as \"services/*\"")
 			}
 			*into = append(*into, Pattern{Glob: glob, Line: v.Line})
-			return nil
+			return checkPatternSize(v, glob)
 		}))(v)
 	}
 }
