@@ -1,6 +1,10 @@
 package yamlnode
 
-import "github.com/goccy/go-yaml/ast"
+import (
+	"sort"
+
+	"github.com/goccy/go-yaml/ast"
+)
 
 // maxAliases bounds chains of aliases and merge keys, which can be circular.
 const maxAliases = 64
@@ -21,13 +25,13 @@ func (t *tree) anchored(alias *ast.AliasNode) ast.Node {
 	if len(definitions) == 0 {
 		return nil
 	}
-	chosen := definitions[len(definitions)-1]
-	for _, anchor := range definitions {
-		if anchor.GetToken().Position.Offset < alias.GetToken().Position.Offset {
-			chosen = anchor
-		}
+	above := sort.Search(len(definitions), func(i int) bool {
+		return definitions[i].GetToken().Position.Offset >= alias.GetToken().Position.Offset
+	})
+	if above == 0 {
+		return definitions[len(definitions)-1].Value
 	}
-	return chosen.Value
+	return definitions[above-1].Value
 }
 
 // value wraps n, following an anchor, alias, tag or ? to the value itself.

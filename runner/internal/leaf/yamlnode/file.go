@@ -23,10 +23,6 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/fault"
 )
 
-// maxBrackets bounds the nesting of [ ] and { }, because the parser's memory
-// grows with its square.
-const maxBrackets = 1000
-
 // A File says how to read one file, and how to word its mistakes.
 type File struct {
 	Path string
@@ -46,6 +42,8 @@ type tree struct {
 	anchors map[string][]*ast.AnchorNode
 	// entries hold the mappings already read, since merge keys can name one many times.
 	entries map[ast.Node][]Value
+	// valuesRead and textRead count what callers have been given.
+	valuesRead, textRead int
 }
 
 // ErrorAt returns an error that names the file and the line.
@@ -62,7 +60,7 @@ func (f File) Documents(data []byte) ([]Value, error) {
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
 	tokens := lexer.Tokenize(string(data))
-	if err := f.checkNesting(tokens); err != nil {
+	if err := f.checkLimits(tokens); err != nil {
 		return nil, err
 	}
 
@@ -100,22 +98,6 @@ func splitDocuments(tokens token.Tokens) []token.Tokens {
 		}
 	}
 	return append(parts, tokens[start:])
-}
-
-func (f File) checkNesting(tokens token.Tokens) error {
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		}
-		if depth > maxBrackets {
-			return f.ErrorAt(t.Position.Line, "invalid YAML: brackets are nested more than %d deep", maxBrackets).Hintf("close each [ and {")
-		}
-	}
-	return nil
 }
 
 func (f File) syntaxError(err error) error {

@@ -1,6 +1,7 @@
 package yamlnode
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/goccy/go-yaml/ast"
@@ -24,7 +25,7 @@ func (v Value) entries(depth int) ([]Value, error) {
 		return nil, v.Errorf("%s must hold keys and values", v.Key).Hintf("write `key: value` lines, indented beneath it")
 	}
 	if entries, ok := v.tree.entries[v.node]; ok {
-		return entries, nil
+		return entries, v.countRead(entries)
 	}
 
 	var own, merged []Value
@@ -42,9 +43,9 @@ func (v Value) entries(depth int) ([]Value, error) {
 			return nil, err
 		}
 	}
-	entries := append(without(merged, own), own...)
+	entries := append(without(merged, keysOf(own)), own...)
 	v.tree.entries[v.node] = entries
-	return entries, nil
+	return entries, v.countRead(entries)
 }
 
 func (v Value) entry(keyNode, valueNode ast.Node) (Value, error) {
@@ -68,19 +69,26 @@ func (v Value) merged(depth int) ([]Value, error) {
 		return nil, err
 	}
 	var merged []Value
+	taken := map[string]bool{}
 	for _, mapping := range mappings {
 		entries, err := mapping.entries(depth)
 		if err != nil {
 			return nil, err
 		}
-		merged = append(merged, without(entries, merged)...)
+		merged = append(merged, without(entries, taken)...)
+		maps.Copy(taken, keysOf(entries))
 	}
 	return merged, nil
 }
 
-// without returns the entries whose keys are not among those of others.
-func without(entries, others []Value) []Value {
-	return slices.DeleteFunc(slices.Clone(entries), func(entry Value) bool {
-		return slices.ContainsFunc(others, func(other Value) bool { return other.Key == entry.Key })
-	})
+func keysOf(entries []Value) map[string]bool {
+	keys := make(map[string]bool, len(entries))
+	for _, entry := range entries {
+		keys[entry.Key] = true
+	}
+	return keys
+}
+
+func without(entries []Value, keys map[string]bool) []Value {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry Value) bool { return keys[entry.Key] })
 }

@@ -74,5 +74,5 @@ func (v Value) Items() ([]Value, error) {
 		}
 		items[i] = item
 	}
-	return items, nil
+	return items, v.countRead(items)
 }
