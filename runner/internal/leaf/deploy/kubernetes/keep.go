@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -97,7 +98,13 @@ func sameAfterRoundTrip(key string, want, live any) bool {
 	return equal(want, live) || live == nil && (want == "" || key == "readOnly" && want == false)
 }
 
+// hugeExponent finds a quantity such as 5e8172635, which a comparison would write out in full.
+var hugeExponent = regexp.MustCompile(`[eE][-+]?0*[1-9]\d{3}`)
+
 func sameQuantity(a, b any) bool {
+	if hugeExponent.MatchString(encode(a)) || hugeExponent.MatchString(encode(b)) {
+		return encode(a) == encode(b)
+	}
 	x, errX := resource.ParseQuantity(strings.Trim(encode(a), `"`))
 	y, errY := resource.ParseQuantity(strings.Trim(encode(b), `"`))
 	return errX == nil && errY == nil && x.Cmp(y) == 0

@@ -66,3 +66,9 @@ func TestOnlyARespellingOfARolloutIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAHugeQuantityIsComparedAsText(t *testing.T) {
+	if sameQuantity("5e817263500", "1") || sameQuantity("1", "5e-817263500") || !sameQuantity("5e817263500", "5e817263500") || !sameQuantity("1e3", "1k") {
+		t.Error("a quantity is compared wrongly")
+	}
+}
