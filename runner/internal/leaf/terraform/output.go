@@ -91,8 +91,11 @@ type message struct {
 // A stream reads the engine's -json output as it is written.
 type stream struct {
 	watch func(Event)
-	mu    sync.Mutex
-	out   Output
+	// gaveUpSaving, if set, is called when the engine says that it could not
+	// upload the state. By then it has written or printed its copy.
+	gaveUpSaving func()
+	mu           sync.Mutex
+	out          Output
 	// partial is the line that has not ended yet.
 	partial []byte
 	// started holds the changes under way, each with its place in the order of starts.
@@ -153,6 +156,9 @@ func (s *stream) handle(m message) {
 			Warning: d.Severity == "warning", Summary: d.Summary, Detail: d.Detail,
 			Address: d.Address, File: d.Range.File, Line: d.Range.Start.Line,
 		})
+		if s.gaveUpSaving != nil && d.Address == "" && d.Summary == "Failed to persist state to backend" {
+			s.gaveUpSaving()
+		}
 	case "provision_progress":
 		s.out.Provisioned = append(s.out.Provisioned, Event{Address: address, Text: m.Hook.Output})
 	case "action_start":

@@ -2,10 +2,10 @@ package terraform
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/user"
-	"path/filepath"
+	"runtime"
+	"sync"
 	"time"
 )
 
@@ -28,43 +28,46 @@ func Who() string {
 	return name + "@" + host
 }
 
-// run runs a command of the engine, which gets at most one signal: a second
-// makes it abort without saving. GitLab's Docker executor signals every
-// process, children first, so ours is sent only if the engine has had none.
+// run runs a command of the engine, and returns only once that has ended.
+//
+// The engine gets at most one interrupt: a second makes it abort without saving.
+// GitLab's Docker executor signals every process, children first, so ours is
+// sent only if the engine has had none.
 func (s *Session) run(ctx context.Context, stream *stream, command func(context.Context) error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	engineCtx, interrupt := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan error, 1)
-	started := time.Now()
-	go func() {
-		defer interrupt()
-		done <- command(engineCtx)
-	}()
-
-	stopping, poll := ctx.Done(), time.NewTicker(500*time.Millisecond)
-	defer poll.Stop()
-	var forward <-chan time.Time
-	for {
-		select {
-		case err := <-done:
-			return err
-		case <-stopping:
-			stopping, forward = nil, time.After(ownSignalWait)
-		case <-forward:
-			if !stream.interrupted() {
-				interrupt()
-			}
-		case <-poll.C:
-			// With the bucket down, the engine retries its unlock for ever. The state
-			// has to be got out of the job before that is killed.
-			info, err := os.Stat(filepath.Join(s.tf.WorkingDir(), ErroredStateFile))
-			if err == nil && info.ModTime().After(started) && time.Since(info.ModTime()) > unlockWait {
-				return errors.New("the engine could not save the state, nor release its lock")
-			}
+	defer interrupt()
+	stopForwarding := context.AfterFunc(ctx, func() {
+		time.Sleep(ownSignalWait)
+		if !stream.interrupted() {
+			interrupt()
 		}
-	}
+	})
+	defer stopForwarding()
+
+	// Linux kills the engine when the thread that started it ends. Go ends a thread
+	// if another goroutine exits while locked to it, so keep others off this one.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	return command(engineCtx)
+}
+
+// runApply runs an apply, and kills one that has only an unlock left to do and
+// is stuck on it. With the bucket down, the engine retries that for ever, and
+// the state has to be got out of the job before the job is killed.
+//
+// It starts the engine directly, because terraform-exec can kill only at a
+// fixed time after an interrupt, whether or not the state is saved by then.
+func (s *Session) runApply(ctx context.Context, args []string) (Output, error) {
+	kill := make(chan struct{})
+	stream := &stream{watch: s.watch}
+	stream.gaveUpSaving = sync.OnceFunc(func() {
+		time.AfterFunc(unlockWait, func() { close(kill) })
+	})
+	err := s.run(ctx, stream, func(ctx context.Context) error { return s.runDirectly(ctx, stream, kill, args...) })
+	return stream.output(), err
 }
 
 // runWithoutEvents runs a command that prints its diagnostics as text.

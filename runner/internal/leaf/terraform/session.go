@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 )
@@ -92,32 +91,28 @@ func (s *Session) Plan(ctx context.Context, mode PlanMode) (changes bool, out Ou
 		options = append(options, tfexec.VarFile(s.varFile))
 	}
 	stream := &stream{watch: s.watch}
-	var sawChanges atomic.Bool // run can return while the engine is still going
-	err = s.run(ctx, stream, func(ctx context.Context) error {
-		changes, err := s.tf.PlanJSON(ctx, stream, options...)
-		sawChanges.Store(changes)
+	err = s.run(ctx, stream, func(ctx context.Context) (err error) {
+		changes, err = s.tf.PlanJSON(ctx, stream, options...)
 		return err
 	})
 	out = stream.output()
 	if out.Interrupted && err == nil {
 		err = ErrInterrupted // the plan may be partial
 	}
-	return sawChanges.Load(), out, failure(ctx, err, out)
+	return changes, out, failure(ctx, err, out)
 }
 
 // Apply applies [Session.PlanFile].
 func (s *Session) Apply(ctx context.Context) (Output, error) {
-	options := []tfexec.ApplyOption{tfexec.DirOrPlan(s.PlanFile())}
+	args := []string{"apply", "-no-color", "-auto-approve", "-input=false", "-json"}
 	// OpenTofu reads terraform.tfvars again, and fails unless the file that
 	// overrode it in the plan does so again. Ephemeral values need it too.
 	if s.varFile != "" && s.engine.takesVariablesAtApply() {
-		options = append(options, tfexec.VarFile(s.varFile))
+		args = append(args, "-var-file="+s.varFile)
 	}
-	stream := &stream{watch: s.watch}
-	err := s.run(ctx, stream, func(ctx context.Context) error { return s.tf.ApplyJSON(ctx, stream, options...) })
-	out := stream.output()
+	out, err := s.runApply(ctx, append(args, s.PlanFile()))
 	if out.succeeded && !out.hasErrors() {
-		return out, nil // terraform-exec calls any interrupted run failed, even one that finished
+		return out, nil // os/exec calls any interrupted run failed, even one that finished
 	}
 	if out.onlyFailedToUnlock() {
 		for i := range out.Diagnostics {

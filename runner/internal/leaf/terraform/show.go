@@ -2,10 +2,7 @@ package terraform
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"os/exec"
-	"strings"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 )
@@ -49,17 +46,5 @@ func (s *Session) show(ctx context.Context, limit int64) ([]byte, error) {
 // only passes the JSON on. Its ShowPlanFile buffers all of it, whatever the
 // size, and decodes it into maps that tfrun has no use for.
 func (s *Session) showTo(ctx context.Context, file *os.File) error {
-	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, s.engine.Path, "show", "-json", "-no-color", s.PlanFile())
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.tf.WorkingDir(), file, &stderr
-	cmd.Env = []string{"TF_IN_AUTOMATION=1"}
-	for name, value := range s.env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	cmd.SysProcAttr = processAttributes()
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%w\n%s", err, &stderr)
-	}
-	return nil
+	return s.runDirectly(ctx, file, nil, "show", "-json", "-no-color", s.PlanFile())
 }
