@@ -14,7 +14,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding/unicode"
@@ -59,8 +58,8 @@ func (f File) Documents(data []byte) ([]Value, error) {
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	tokens := lexer.Tokenize(string(data))
-	if err := f.checkLimits(tokens); err != nil {
+	tokens, err := f.tokenize(string(data))
+	if err != nil {
 		return nil, err
 	}
 

@@ -1,6 +1,7 @@
 package yamlnode
 
 import (
+	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/token"
 )
 
@@ -41,6 +42,17 @@ type shape struct {
 	start *token.Token
 	// marks counts the anchors and tags in a row, each of which wraps the next.
 	marks int
+}
+
+// tokenize returns the tokens of a text that is within the limits. A token
+// takes hundreds of bytes, so it tries the start of a large file first.
+func (f File) tokenize(text string) (token.Tokens, error) {
+	for size := 64 << 10; ; size *= 4 {
+		tokens := lexer.Tokenize(text[:min(size, len(text))])
+		if err := f.checkLimits(tokens); err != nil || size >= len(text) {
+			return tokens, err
+		}
+	}
 }
 
 func (f File) checkLimits(tokens token.Tokens) error {
