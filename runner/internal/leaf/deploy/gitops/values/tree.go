@@ -92,10 +92,17 @@ func canonical(v any) any {
 	return v
 }
 
+// ambiguous is the value of a key that a mapping spells in two ways, such as 00 and "0".
+type ambiguous struct{}
+
 func canonicalMap[K comparable](m map[K]any) map[string]any {
 	result := make(map[string]any, len(m))
 	for key, value := range m {
-		result[fmt.Sprint(key)] = canonical(value)
+		name := fmt.Sprint(key)
+		if _, twice := result[name]; twice {
+			value = ambiguous{}
+		}
+		result[name] = canonical(value)
 	}
 	return result
 }
