@@ -177,9 +177,10 @@ func stringEnd(data []byte, open int) int {
 
 // checkJSONString checks a string as the template that HCL takes it for.
 func checkJSONString(quoted []byte, name string, line int) hcl.Diagnostics {
-	var template string
-	if len(quoted) <= MaxDepth || json.Unmarshal(quoted, &template) != nil {
+	if len(quoted) <= MaxDepth {
 		return nil
 	}
+	var template string
+	_ = json.Unmarshal(quoted, &template) // the parser reports a malformed string
 	return checkNesting([]byte(template), name, hcl.Pos{Line: line, Column: 1}, hclsyntax.LexTemplate)
 }
