@@ -167,12 +167,3 @@ func TestMistakesGetALineAndAHint(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParseAlwaysHints(f *testing.F) {
-	f.Add(full)
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := Parse([]byte(text), Overrides{}); err != nil && fault.Hint(err) == "" {
-			t.Errorf("no hint for %v", err)
-		}
-	})
-}

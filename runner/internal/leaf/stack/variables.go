@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/hclread"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/mask"
 )
 
 // VarPrefix starts the environment variables that set Terraform variables.
@@ -58,10 +60,10 @@ func (l *loader) passSecrets(call *hcl.Block, caller, called map[string]Variable
 		}
 		argument := attribute(call.Body, name)
 		if argument == nil {
-			l.stack.literalSecrets = append(l.stack.literalSecrets, leaves(v.fallback)...)
+			l.stack.literalSecrets = append(l.stack.literalSecrets, leaves("", v.fallback)...)
 			continue
 		}
-		l.stack.literalSecrets = append(l.stack.literalSecrets, leaves(argument)...)
+		l.stack.literalSecrets = append(l.stack.literalSecrets, leaves("", argument)...)
 		for _, reference := range argument.Variables() {
 			if source, ok := reference[len(reference)-1].(hcl.TraverseAttr); ok && len(reference) == 2 && reference.RootName() == "var" {
 				feeding := caller[source.Name]
@@ -161,14 +163,14 @@ func (s *Stack) Secrets(workspace string, env map[string]string) []string {
 		if !v.secret() {
 			continue
 		}
-		secrets = append(secrets, leaves(v.fallback)...)
+		secrets = append(secrets, leaves(name, v.fallback)...)
 		for _, file := range files {
-			secrets = append(secrets, leaves(attribute(file, name))...)
+			secrets = append(secrets, leaves(name, attribute(file, name))...)
 		}
 		if raw, ok := env[VarPrefix+name]; ok {
 			secrets = append(secrets, raw)
 			if expr, diags := hclread.Expression(raw, name); !diags.HasErrors() {
-				secrets = append(secrets, leaves(expr)...)
+				secrets = append(secrets, leaves(name, expr)...)
 			}
 		}
 	}
@@ -200,19 +202,35 @@ func (s *Stack) valueFiles(workspace string) []hcl.Body {
 	return bodies
 }
 
-// leaves returns the strings and numbers in a literal expression.
-func leaves(expr hcl.Expression) []string {
-	var found []string
-	for _, v := range cty.DeepValues(constant(expr)) {
-		switch {
-		case v.IsNull() || !v.IsKnown():
-		case v.Type() == cty.String:
-			found = append(found, v.AsString())
-		case v.Type() == cty.Number:
-			found = append(found, v.AsBigFloat().Text('f', -1))
+// leaves returns the strings and numbers in a variable's literal value, with
+// the labels that tell its ordinary words from its passwords.
+func leaves(name string, expr hcl.Expression) []string {
+	return mask.NamedLeaves(name, asJSON(constant(expr)))
+}
+
+// asJSON returns the strings, numbers and collections of v as decoded JSON would hold them.
+func asJSON(v cty.Value) any {
+	switch {
+	case v.IsNull() || !v.IsKnown():
+		return nil
+	case v.Type() == cty.String:
+		return v.AsString()
+	case v.Type() == cty.Number:
+		return json.Number(v.AsBigFloat().Text('f', -1))
+	case v.Type().IsObjectType() || v.Type().IsMapType():
+		object := map[string]any{}
+		for key, item := range v.AsValueMap() {
+			object[key] = asJSON(item)
 		}
+		return object
+	case v.CanIterateElements():
+		var list []any
+		for _, item := range v.AsValueSlice() {
+			list = append(list, asJSON(item))
+		}
+		return list
 	}
-	return found
+	return nil
 }
 
 // PinnedVersion returns the contents of the nearest file called name, from the
