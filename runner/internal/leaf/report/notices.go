@@ -5,18 +5,17 @@ import (
 	"strings"
 )
 
-// codeList names the first few items, and counts the rest.
-func codeList(items []string) string {
+// shortList names the first few items, and counts the rest.
+func shortList(items []string, q quote) string {
 	const most = 20
-	var shown []string
-	for _, item := range items[:min(len(items), most)] {
-		shown = append(shown, code(item))
-	}
+	shown := each(items[:min(len(items), most)], q)
 	if len(items) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(items)-most))
 	}
 	return strings.Join(shown, ", ")
 }
+
+func codeList(items []string) string { return shortList(items, code) }
 
 // EditedFilesNotice says that a job's tracked files are not the commit's.
 func EditedFilesNotice(job string, paths []string) string {

@@ -77,7 +77,7 @@ func (u UnitStatus) notes() (notes []string) {
 		notes = append(notes, "a rescued state waits for `tfrun recover`")
 	}
 	if len(u.AtRisk) > 0 {
-		notes = append(notes, "may exist outside the state: "+strings.Join(u.AtRisk, ", "))
+		notes = append(notes, "may exist outside the state: "+shortList(u.AtRisk, Printable))
 	}
 	if u.Lock != nil {
 		notes = append(notes, "locked by "+u.Lock.String())

@@ -107,7 +107,7 @@ func (r Collection) print(c *Console) {
 	for _, v := range r.Reviews {
 		if len(v.AtRisk) > 0 {
 			c.resultf("")
-			c.line(c.out, yellow, "An apply of "+v.Workspace+" was cut short, so these may exist outside the state. "+dismissHint+": "+strings.Join(v.AtRisk, ", "))
+			c.line(c.out, yellow, "An apply of "+v.Workspace+" was cut short, so these may exist outside the state. "+dismissHint+": "+shortList(v.AtRisk, Printable))
 		}
 	}
 }

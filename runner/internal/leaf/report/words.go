@@ -116,7 +116,7 @@ func (u Unit) riskHeading(q quote) string {
 }
 
 func (o Orphan) describe(q quote) string {
-	risks := Unit{Stack: o.Stack, Workspace: o.Workspace}.riskHeading(q) + " " + strings.Join(each(o.AtRisk, q), ", ") + "."
+	risks := Unit{Stack: o.Stack, Workspace: o.Workspace}.riskHeading(q) + " " + shortList(o.AtRisk, q) + "."
 	switch {
 	case o.Empty:
 		return risks

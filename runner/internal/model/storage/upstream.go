@@ -11,7 +11,9 @@ import (
 
 // RemoteStates returns the states that u reads through terraform_remote_state,
 // as far as its code says where they are. They are opened as u's own account, as the engine will.
-func (u Unit) RemoteStates(ctx context.Context) (states []backend.State, err error) {
+// With an error, it still returns those that it could open.
+func (u Unit) RemoteStates(ctx context.Context) (states []backend.State, _ error) {
+	var errs []error
 	for _, read := range u.Inputs().Upstreams {
 		workspace := cmp.Or(read.Workspace, u.Backend().Name(u.Workspace()))
 		if kinds.InCheckout(read.Backend) && workspace == "default" {
@@ -19,11 +21,12 @@ func (u Unit) RemoteStates(ctx context.Context) (states []backend.State, err err
 		}
 		place, err := u.Access().Open(ctx, read.Backend, u.BackendSettings())
 		if err != nil {
-			return states, err
+			errs = append(errs, err)
+			continue
 		}
 		states = append(states, place.States.State(read.Backend, workspace))
 	}
-	return states, nil
+	return states, errors.Join(errs...)
 }
 
 // MaskRemoteSecrets reads the states that u's engine is about to read, so that

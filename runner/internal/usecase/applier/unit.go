@@ -14,6 +14,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/model/ci"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/redeploy"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
@@ -60,12 +61,19 @@ type outcome struct {
 // succeeded is false for a unit that was not tried, whose outcome is nil.
 func (o *outcome) succeeded() bool { return o != nil && o.err == nil }
 
+// keepRisks carries over what earlier applies may have left outside the state.
+// The new attempt is about to replace the latest of them in the record.
+func (s *step) keepRisks() {
+	var state storage.Snapshot // a skipped unit's has not been read
+	if s.plan != nil {
+		state = s.plan.job.State
+	}
+	s.record.Record.SetRisks(s.unit.RisksOutside(state, s.record.Record))
+}
+
 func (a *Applier) applyUnit(ctx context.Context, o assignment) *outcome {
 	out := &outcome{}
-	if o.plan != nil {
-		// The new attempt will replace the latest in the record, but not what that may have left.
-		o.record.Record.SetRisks(o.unit.RisksOutside(o.plan.job.State, o.record.Record))
-	}
+	o.keepRisks()
 	var err error
 	switch {
 	case !o.pin.Skipped():

@@ -56,7 +56,7 @@ func (p *Planner) orphansOf(ctx context.Context, s *scope) (orphans []report.Orp
 					orphan.Empty = true
 					orphans = append(orphans, orphan)
 				}
-			case w.Unit(u.Path()) != nil || !slices.Contains(w.Config.Retire, u.Path()):
+			case u.Record.Latest == nil || w.Unit(u.Path()) != nil || !slices.Contains(w.Config.Retire, u.Path()):
 				orphans = append(orphans, orphan)
 			default:
 				t, err := p.retiringTask(ctx, s, w, u)
