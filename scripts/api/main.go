@@ -1,4 +1,4 @@
-// Api writes the exported API of Go packages as source files without bodies,
+// Command api writes the exported API of Go packages as source files without bodies,
 // for scripts/check-api.sh to compare with apidiff.
 //
 //	go run ./scripts/api MODULE_FOLDER OUTPUT_FOLDER PACKAGE...
