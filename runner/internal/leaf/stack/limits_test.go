@@ -20,7 +20,9 @@ key = ["beside", 5e8172635, 5e-8172635, "a${5e8172635}", 1e3]
 `}
 	got := load(t, r.create(t), false).Secrets("staging", map[string]string{"TF_VAR_key": hugeKey})
 	slices.Sort(got)
-	if want := []string{"1000", hugeKey, "beside", "json"}; !slices.Equal(got, want) {
+	// The masks are also told that the items of a variable called key are passwords.
+	labels := []string{"\x00password\x001000", "\x00password\x00beside", "\x00password\x00json"}
+	if want := slices.Concat(labels, []string{"1000", hugeKey, "beside", "json"}); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
