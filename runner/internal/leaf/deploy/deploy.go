@@ -93,6 +93,10 @@ func (r Result) Done() bool {
 	return r.Outcome != Failed && r.Outcome != WouldRedeploy && !r.StillPending
 }
 
+// Paused tells whether a person must continue the service. One that was left as
+// it was is [UpToDate], and has the command for that as its hint.
+func (r Result) Paused() bool { return r.Outcome == Waiting || r.Outcome == UpToDate && r.Hint != "" }
+
 // Fail returns r as failed by err.
 func (r Result) Fail(err error) Result {
 	r.Outcome, r.Reason, r.Hint = Failed, err.Error(), fault.Hint(err)

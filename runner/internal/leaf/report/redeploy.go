@@ -27,10 +27,10 @@ const (
 func StatusOf(results []deploy.Result) RedeployStatus {
 	status := RedeployDone
 	for _, r := range results {
-		switch r.Outcome {
-		case deploy.Failed:
+		switch {
+		case r.Outcome == deploy.Failed:
 			return RedeployFailed
-		case deploy.Waiting:
+		case r.Paused():
 			status = RedeployWaiting
 		}
 	}
@@ -63,7 +63,7 @@ type Target struct {
 // split sets apart the results that need a person.
 func (r Redeploy) split() (failed, others []deploy.Result) {
 	for _, result := range r.Results {
-		if result.Outcome == deploy.Failed || result.Outcome == deploy.Waiting {
+		if result.Outcome == deploy.Failed || result.Paused() {
 			failed = append(failed, result)
 		} else {
 			others = append(others, result)
@@ -121,7 +121,7 @@ func resultRows(results []deploy.Result, name, sentence, address quote) [][]stri
 	rows := [][]string{{"Project", "Environment", "Commit", "Result", "Link", "Why, and what to do"}}
 	for _, r := range results {
 		why := cell(sentence, r.Reason)
-		if r.Hint != "" && r.Outcome == deploy.Waiting {
+		if r.Hint != "" && r.Paused() {
 			why += ". To go on: " + name(r.Hint)
 		} else if r.Hint != "" {
 			why += ". To fix it: " + sentence(r.Hint)

@@ -114,7 +114,7 @@ func (r stageRun) finished(s stage, result deploy.Result) deploy.Result {
 }
 
 func doneEarlier(s stage, result deploy.Result) deploy.Result {
-	if s.name != "" && result.Outcome != deploy.Waiting {
+	if s.name != "" && !result.Paused() {
 		result.Reason, result.Changes = "done by an earlier run", nil
 	}
 	return result

@@ -21,7 +21,8 @@ import (
 const staleVerdict = 3 * time.Second
 
 // await waits for all workloads, or for the first that fails. If a Rollout
-// stops for a person, the result becomes Waiting.
+// stops for a person, the result gets the command that continues it. It also
+// becomes Waiting, unless this run has changed nothing.
 func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 	running, waiting := errgroup.WithContext(ctx)
 	problems, rollouts := make([]error, len(workloads)), make([]rollout.Status, len(workloads))
@@ -54,12 +55,15 @@ func (r *run) await(ctx context.Context, workloads []kube.Ref) error {
 			reasons, commands = append(reasons, s.String()), append(commands, s.Command(r.Name))
 		}
 	}
-	if len(reasons) > 0 {
-		if r.result.Outcome == deploy.UpToDate {
-			reasons = append(reasons, r.result.Reason)
-		}
-		r.result.Outcome, r.result.Reason, r.result.Hint = deploy.Waiting, strings.Join(reasons, "; "), strings.Join(commands, "; ")
+	if len(reasons) == 0 {
+		return nil
 	}
+	if r.result.Outcome == deploy.UpToDate {
+		reasons = append(reasons, r.result.Reason)
+	} else {
+		r.result.Outcome = deploy.Waiting
+	}
+	r.result.Reason, r.result.Hint = strings.Join(reasons, "; "), strings.Join(commands, "; ")
 	return nil
 }
 

@@ -112,8 +112,8 @@ func blueGreen(s *site) {
 	s.want(release("web:2", "app: rollout"), deploy.Waiting, "[update Service active]")
 	s.same("the selector that a person edited", s.selector("active"), first)
 
-	for range 2 {
-		s.want(release("web:2", "app: rollout, tier: web"), deploy.Waiting)
+	for _, outcome := range []deploy.Outcome{deploy.Waiting, deploy.UpToDate} {
+		s.want(release("web:2", "app: rollout, tier: web"), outcome, "BlueGreenPause")
 		s.same("the selector that the user changed", s.selector("active"), strings.TrimSuffix(first, "}")+`,"tier":"web"}`)
 	}
 
@@ -137,7 +137,7 @@ func pausedNginxCanary(s *site) {
 	s.order.DryRun = true
 	s.want(release("web:2"), deploy.WouldRedeploy, "Changes:[]")
 	s.order.DryRun = false
-	s.want(release("web:2"), deploy.Waiting, "Changes:[]", "the cluster matches the manifests", "weight 10%", "tfrun rollout promote")
+	s.want(release("web:2"), deploy.UpToDate, "Changes:[]", "the cluster matches the manifests", "weight 10%", "tfrun rollout promote")
 	s.same("the selectors and the generation", s.selector("stable")+s.selector("canary")+generation(), before)
 }
 
@@ -177,9 +177,9 @@ func istioCanary(s *site) {
 	if !strings.Contains(routes, `"weight":30`) {
 		s.Fatalf("the routes are %s", routes)
 	}
-	s.want(release("web:2", "5s"), deploy.Waiting, "Changes:[]", "the cluster matches the manifests")
+	s.want(release("web:2", "5s"), deploy.UpToDate, "Changes:[]", "the cluster matches the manifests")
 	s.want(release("web:2", "9s"), deploy.Waiting, "[update VirtualService web]")
-	s.want(release("web:2", "9s"), deploy.Waiting, "Changes:[]", "the cluster matches the manifests")
+	s.want(release("web:2", "9s"), deploy.UpToDate, "Changes:[]", "the cluster matches the manifests")
 	s.same("the routes", s.live(api, "VirtualService", "web", "spec"), strings.Replace(routes, "5s", "9s", 1))
 }
 

@@ -195,8 +195,8 @@ func TestDeliveryKubernetes(t *testing.T) {
 		s.want(s.apply(app("Rollout", "web:1", steps)), deploy.Redeployed)
 		var messages string
 		s.order.Progress = func(_ deploy.Service, text string) { messages += text + "\n" }
-		for range 2 {
-			s.want(s.apply(app("Rollout", "web:2", steps)), deploy.Waiting, "step 3/4, weight 40%", "tfrun rollout promote --target app --namespace canary rollout")
+		for _, outcome := range []deploy.Outcome{deploy.Waiting, deploy.UpToDate} {
+			s.want(s.apply(app("Rollout", "web:2", steps)), outcome, "step 3/4, weight 40%", "tfrun rollout promote --target app --namespace canary rollout")
 		}
 		if !strings.Contains(messages, "step 1/4, weight 10%: pausing for 3s") {
 			s.Errorf("it said:\n%s", messages)
