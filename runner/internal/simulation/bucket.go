@@ -148,6 +148,11 @@ func (c connection) List(ctx context.Context, prefix string) (entries []store.En
 	return entries, nil
 }
 
+func (c connection) Search(ctx context.Context, q store.Query) (store.Listing, error) {
+	all, err := c.List(ctx, q.Prefix)
+	return q.Select(all), err
+}
+
 func (c connection) Name(key string) string                  { return objectName(key) }
 func (c connection) Encrypted() store.Store                  { return c }
 func (c connection) Versioned(context.Context) (bool, error) { return true, nil }

@@ -20,3 +20,8 @@ func Each[T any](items []T, limit int, work func(i int, item T) error) error {
 	}
 	return cmp.Or(group.Wait(), cmp.Or(errs...))
 }
+
+// Together runs the calls side by side, and returns the error of the first of them that failed.
+func Together(calls ...func() error) error {
+	return Each(calls, len(calls), func(_ int, call func() error) error { return call() })
+}

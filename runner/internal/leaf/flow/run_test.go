@@ -24,7 +24,7 @@ func TestRunKeepsOrderLimitAndHolds(t *testing.T) {
 			var mu sync.Mutex
 			var running, ended []int
 			most := 0
-			Run(turns, limit, func(i int) {
+			Run(turns, Limits{Heavy: limit}, func(i int) {
 				mu.Lock()
 				for _, j := range turns[i].After {
 					if !slices.Contains(ended, j) {
@@ -49,4 +49,18 @@ func TestRunKeepsOrderLimitAndHolds(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLightTurnsDoNotHoldHeavyOnesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turns := append(slices.Repeat([]Turn{{Light: true}}, 6), Turn{}, Turn{After: []int{5}})
+		began, starts := time.Now(), make([]int, len(turns))
+		Run(turns, Limits{Heavy: 1, Light: 3}, func(i int) {
+			starts[i] = int(time.Since(began) / time.Second)
+			time.Sleep(time.Second)
+		})
+		if want := []int{0, 0, 0, 1, 1, 1, 0, 2}; !slices.Equal(starts, want) {
+			t.Errorf("the turns began at the seconds %v, want %v", starts, want)
+		}
+	})
 }

@@ -22,8 +22,11 @@ type Event struct {
 	Detail   string       `json:"detail,omitempty"`
 }
 
+// HistoryFolder is the name of the folder that holds a workspace's events.
+const HistoryFolder = "history"
+
 // HistoryPrefix starts the keys of a workspace's events.
-func HistoryPrefix(workspace string) string { return WorkspacePrefix(workspace) + "history/" }
+func HistoryPrefix(workspace string) string { return WorkspacePrefix(workspace) + HistoryFolder + "/" }
 
 // Key names the entry. An event's ending sorts after its start.
 func (e *Event) Key() string {

@@ -118,9 +118,23 @@ func NewPlanID(now time.Time) string {
 	return now.UTC().Format(planTimeLayout) + "-" + strings.ToLower(rand.Text()[:10])
 }
 
+const eventTimeLayout = "20060102T150405"
+
+// EventStamp is how the ID of an event at that time starts.
+func EventStamp(at time.Time) string {
+	return fmt.Sprintf("%s%09d", at.UTC().Format(eventTimeLayout), at.Nanosecond())
+}
+
+// EventTime reads the time at the start of an event's ID.
+func EventTime(id string) (time.Time, error) {
+	stamp, _, _ := strings.Cut(id, "-")
+	seconds := min(len(stamp), len(eventTimeLayout))
+	return time.Parse(eventTimeLayout, stamp[:seconds]+"."+stamp[seconds:])
+}
+
 // NewEventID returns an ID that is unique, and sorts by time.
 func NewEventID(now time.Time) string {
-	return fmt.Sprintf("%s%09d-%s", now.UTC().Format("20060102T150405"), now.Nanosecond(), strings.ToLower(rand.Text()[:6]))
+	return EventStamp(now) + "-" + strings.ToLower(rand.Text()[:6])
 }
 
 // A Key is what can be told of an object from its name.
@@ -139,7 +153,7 @@ type Key struct {
 // ParseKey reads a key that starts with a [WorkspacePrefix].
 func ParseKey(key string) Key {
 	parts := append(strings.Split(key, "/"), "", "", "")
-	k := Key{Workspace: parts[1], IsUnit: parts[2] == "units", IsHistory: parts[2] == "history"}
+	k := Key{Workspace: parts[1], IsUnit: parts[2] == "units", IsHistory: parts[2] == HistoryFolder}
 	k.Lasting = k.IsHistory || parts[2] == "rescued"
 	k.IsLock = key == WorkspaceLockKey(k.Workspace) || strings.HasPrefix(key, LockIntentsPrefix(k.Workspace))
 	if parts[2] == "plans" {

@@ -13,7 +13,7 @@ type Redeploy struct {
 	Pending bool `json:"owed"`
 	// Plan is the plan whose apply called for the redeploy.
 	Plan string `json:"plan"`
-	// Applying names the stack being applied, or whose apply was killed.
+	// Applying names the first stack of an apply that is running, or was killed.
 	Applying string `json:"applying,omitempty"`
 	// Since is when that apply ended.
 	Since time.Time `json:"since,omitzero"`

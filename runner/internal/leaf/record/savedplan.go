@@ -14,6 +14,7 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/check"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 )
 
@@ -31,6 +32,9 @@ type SavedPlan struct {
 	Repair    Repair `json:"repair,omitzero"`
 	// State is the state that the plan starts from.
 	State tfstate.Version `json:"state"`
+	// StateRevision is that state's, by which a listing can show that it still stands. Earlier releases leave it and Sync out.
+	StateRevision store.Revision `json:"state_revision,omitempty"`
+	Sync          SyncBase       `json:"sync,omitzero"`
 	// Checkout is set when the plan holds the checkout's absolute path, and so
 	// can be applied only there.
 	Checkout string `json:"checkout,omitempty"`

@@ -23,6 +23,12 @@ type Sync struct {
 	Drifted bool `json:"drifted,omitempty"`
 }
 
+// A SyncBase is what it takes to replace a [Sync] record without reading it again. The zero value is for a unit that has none.
+type SyncBase struct {
+	Commits  []string       `json:"commits,omitempty"`
+	Revision store.Revision `json:"revision,omitempty"`
+}
+
 // A Fingerprint stands for all that a plan reads, but its own state and the
 // cloud. It is in parts, so that a report can say which one changed.
 type Fingerprint struct {

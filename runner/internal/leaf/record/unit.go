@@ -23,9 +23,15 @@ type Unit struct {
 	Destroying bool `json:"destroying,omitempty"`
 	// HooksPending is set from when an apply begins until its after_apply hooks have passed.
 	HooksPending bool `json:"hooks_pending,omitempty"`
+	// Locking is the intent of an apply whose engine holds the state's lock, or may have left it.
+	// It lies here, and not among the other intents, because an apply writes this record anyway.
+	Locking *LockIntent `json:"locking,omitempty"`
 	// Earlier is what the applies before Latest may have created outside the state.
 	Earlier Risks `json:"earlier,omitzero"`
 }
+
+// Stored tells a record that was read from an empty one. It may be nil.
+func (u *Unit) Stored() bool { return u != nil && u.Format != 0 }
 
 // LatestPlan returns the ID of the plan that was last tried, or "".
 func (u Unit) LatestPlan() string {

@@ -21,6 +21,12 @@ var (
 // A valueName is a reference such as var.key or local.key.
 type valueName struct{ kind, name string }
 
+// MayEncrypt tells whether the stack or its environment has any of OpenTofu's encryption settings.
+func (s *Stack) MayEncrypt(env map[string]string) bool {
+	hasBlock := func(settings *hcl.Block) bool { return len(blocksIn(settings, encryptionSchema)) > 0 }
+	return env[encryptionVariable] != "" || slices.ContainsFunc(s.module.declared.OfType("terraform"), hasBlock)
+}
+
 // PassphraseVariables names the variables from which OpenTofu's encryption passphrases are made.
 func (s *Stack) PassphraseVariables(env map[string]string) (names []string) {
 	var pending []valueName

@@ -113,3 +113,9 @@ func (d Dir) List(ctx context.Context, prefix string) ([]Entry, error) {
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
 	return entries, nil
 }
+
+// Search implements [Store].
+func (d Dir) Search(ctx context.Context, q Query) (Listing, error) {
+	all, err := d.List(ctx, q.Prefix)
+	return q.Select(all), err
+}

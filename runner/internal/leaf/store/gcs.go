@@ -57,6 +57,7 @@ type GCS struct {
 	// keys are those of the backend; see [GCS.Encrypted].
 	keys    encryption
 	encrypt bool
+	writes  *pacer
 }
 
 // OpenGCS connects to bucket as Terraform's backend would, and checks that it
@@ -70,7 +71,7 @@ func OpenGCS(ctx context.Context, bucket string, access Access) (*GCS, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &GCS{name: bucket, bucket: client.Bucket(bucket).Retryer(storage.WithMaxAttempts(maxAttempts), storage.WithBackoff(backoff)), keys: keys}
+	g := &GCS{name: bucket, bucket: client.Bucket(bucket).Retryer(storage.WithMaxAttempts(maxAttempts), storage.WithBackoff(backoff)), keys: keys, writes: &pacer{}}
 
 	// Listing needs no right that `terraform init` does not.
 	_, err = bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
@@ -136,7 +137,28 @@ func (g *GCS) Get(ctx context.Context, key string) (Object, error) {
 // Put implements [Store].
 func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Revision) (Revision, error) {
 	mark := rand.Text()
-	attrs, err := bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+	attrs, err := g.upload(ctx, key, data, expected, mark)
+	// The client's own pauses are random, and may all have fallen within one second.
+	if statusOf(err) == http.StatusTooManyRequests {
+		g.writes.note(key)
+		attrs, err = g.upload(ctx, key, data, expected, mark)
+	}
+	// When a reply is lost, the retry fails against our own first attempt.
+	if err != nil && expected != impossible {
+		if stored, statErr := bounded(ctx, g.object(key).Attrs); statErr == nil && stored.Metadata[writeMark] == mark {
+			attrs, err = stored, nil
+		}
+	}
+	if err != nil {
+		return Absent, g.explain("writing", key, err)
+	}
+	g.writes.note(key)
+	return numbered(attrs.Generation), nil
+}
+
+func (g *GCS) upload(ctx context.Context, key string, data []byte, expected Revision, mark string) (*storage.ObjectAttrs, error) {
+	g.writes.await(ctx, key)
+	return bounded(ctx, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		writer := g.at(key, expected).NewWriter(ctx)
 		writer.Metadata = map[string]string{writeMark: mark}
 		writer.ChunkSize = min(len(data)+1, writer.ChunkSize) // the size of the buffer that retries need
@@ -147,14 +169,6 @@ func (g *GCS) Put(ctx context.Context, key string, data []byte, expected Revisio
 		err := writer.Close()
 		return writer.Attrs(), err
 	})
-	if err == nil {
-		return numbered(attrs.Generation), nil
-	}
-	// When a reply is lost, the retry fails against our own first attempt.
-	if attrs, statErr := bounded(ctx, g.object(key).Attrs); statErr == nil && attrs.Metadata[writeMark] == mark {
-		return numbered(attrs.Generation), nil
-	}
-	return Absent, g.explain("writing", key, err)
 }
 
 // Delete implements [Store].
@@ -168,16 +182,31 @@ func (g *GCS) Delete(ctx context.Context, key string, expected Revision) error {
 
 // List implements [Store].
 func (g *GCS) List(ctx context.Context, prefix string) ([]Entry, error) {
-	return bounded(ctx, func(ctx context.Context) (entries []Entry, _ error) {
-		for objects := g.bucket.Objects(ctx, &storage.Query{Prefix: prefix}); ; {
+	found, err := g.Search(ctx, Query{Prefix: prefix})
+	return found.Entries, err
+}
+
+// Search implements [Store].
+func (g *GCS) Search(ctx context.Context, q Query) (Listing, error) {
+	query := &storage.Query{Prefix: q.Prefix, StartOffset: q.After, EndOffset: q.Before, Delimiter: q.delimiter()}
+	if err := query.SetAttrSelection([]string{"Name", "Generation"}); err != nil {
+		return Listing{}, err
+	}
+	return bounded(ctx, func(ctx context.Context) (found Listing, _ error) {
+		objects := g.bucket.Objects(ctx, query)
+		objects.PageInfo().MaxSize = q.pageSize()
+		for {
 			attrs, err := objects.Next()
-			if errors.Is(err, iterator.Done) {
-				return entries, nil
+			switch {
+			case errors.Is(err, iterator.Done):
+				return found, nil
+			case err != nil:
+				return Listing{}, g.explain("listing", q.Prefix, err)
+			case attrs.Prefix != "":
+				found.addParent(q, attrs.Prefix)
+			case !found.add(q, Entry{Key: attrs.Name, Revision: numbered(attrs.Generation)}):
+				return found, nil
 			}
-			if err != nil {
-				return nil, g.explain("listing", prefix, err)
-			}
-			entries = append(entries, Entry{Key: attrs.Name, Revision: numbered(attrs.Generation)})
 		}
 	})
 }
@@ -185,12 +214,17 @@ func (g *GCS) List(ctx context.Context, prefix string) ([]Entry, error) {
 // Google's libraries have no one error type for a token that cannot be had.
 var aboutToken = regexp.MustCompile(`^(credentials|auth|oauth2|impersonate)\b`)
 
-func (g *GCS) explain(doing, key string, err error) error {
-	var status int
-	var api *googleapi.Error
-	if errors.As(err, &api) {
-		status = api.Code
+// statusOf is 0 for an error that is not Google's answer.
+func statusOf(err error) int {
+	if api, ok := errors.AsType[*googleapi.Error](err); ok {
+		return api.Code
 	}
+	return 0
+}
+
+func (g *GCS) explain(doing, key string, err error) error {
+	api, _ := errors.AsType[*googleapi.Error](err)
+	status := statusOf(err)
 	if request := (*url.Error)(nil); errors.As(err, &request) {
 		err = request.Err // without the long address
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
@@ -42,12 +43,22 @@ func OpenS3(ctx context.Context, bucket string, access S3Access) (*S3, error) {
 	}
 	cfg.Region = cmp.Or(cfg.Region, awsconfig.AnyRegion)
 	cfg.Retryer = newAWSRetryer
+	cfg.HTTPClient = keepingConnections(cfg.HTTPClient)
 	b := &S3{name: bucket, config: cfg, access: access}
 	b.connect(cfg.Region)
 	if access.findRegion {
 		b.connect(cmp.Or(b.region(ctx), cfg.Region))
 	}
 	return b, nil
+}
+
+// keepingConnections spares a handshake for each request, as the SDK would keep only ten connections open.
+func keepingConnections(client aws.HTTPClient) aws.HTTPClient {
+	buildable, ok := client.(*awshttp.BuildableClient)
+	if !ok {
+		buildable = awshttp.NewBuildableClient()
+	}
+	return buildable.WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = RequestsAtOnce })
 }
 
 func newAWSRetryer() aws.Retryer {
@@ -195,17 +206,30 @@ func (b *S3) Delete(ctx context.Context, key string, expected Revision) error {
 
 // List implements [Store].
 func (b *S3) List(ctx context.Context, prefix string) ([]Entry, error) {
-	return bounded(ctx, func(ctx context.Context) (entries []Entry, _ error) {
-		for pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix}); pages.HasMorePages(); {
+	found, err := b.Search(ctx, Query{Prefix: prefix})
+	return found.Entries, err
+}
+
+// Search implements [Store].
+func (b *S3) Search(ctx context.Context, q Query) (Listing, error) {
+	input := &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &q.Prefix, StartAfter: awsconfig.Optional(q.After), Delimiter: awsconfig.Optional(q.delimiter())}
+	pageSize := func(o *s3.ListObjectsV2PaginatorOptions) { o.Limit = int32(q.pageSize()) }
+	return bounded(ctx, func(ctx context.Context) (found Listing, _ error) {
+		for pages := s3.NewListObjectsV2Paginator(b.client, input, pageSize); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {
-				return nil, b.explain("listing", prefix, err)
+				return Listing{}, b.explain("listing", q.Prefix, err)
+			}
+			for _, folder := range page.CommonPrefixes {
+				found.addParent(q, aws.ToString(folder.Prefix))
 			}
 			for _, object := range page.Contents {
-				entries = append(entries, Entry{Key: aws.ToString(object.Key), Revision: revisionOfETag(object.ETag)})
+				if !found.add(q, Entry{Key: aws.ToString(object.Key), Revision: revisionOfETag(object.ETag)}) {
+					return found, nil
+				}
 			}
 		}
-		return entries, nil
+		return found, nil
 	})
 }
 

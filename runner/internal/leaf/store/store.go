@@ -1,4 +1,4 @@
-// Package store keeps objects in a GCS bucket or in a directory.
+// Package store keeps objects in a bucket of Cloud Storage or S3, or in a directory.
 //
 // Every write and delete names the revision that it expects, so of two jobs
 // that race, one gets [ErrConflict] and nothing is overwritten unseen.
@@ -45,6 +45,8 @@ type Store interface {
 	Delete(ctx context.Context, key string, expected Revision) error
 	// List returns the objects whose keys start with prefix, in order.
 	List(ctx context.Context, prefix string) ([]Entry, error)
+	// Search lists a part of them.
+	Search(ctx context.Context, q Query) (Listing, error)
 	// Name returns the object's address, for messages.
 	Name(key string) string
 }
@@ -62,7 +64,7 @@ type Bucket interface {
 type Connector func(ctx context.Context, bucket string, access Access) (Bucket, error)
 
 // RequestsAtOnce is how many requests to make together, in work that only waits on a store.
-const RequestsAtOnce = 16
+const RequestsAtOnce = 64
 
 // GetOrAbsent gives the zero Object, and no error, for one that does not exist.
 func GetOrAbsent(ctx context.Context, s Store, key string) (Object, error) {

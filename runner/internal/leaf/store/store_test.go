@@ -42,6 +42,7 @@ func TestContract(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Run("revisions", func(t *testing.T) { testRevisions(t, s) })
 			t.Run("listing", func(t *testing.T) { testListing(t, s) })
+			t.Run("search", func(t *testing.T) { testSearch(t, s) })
 			t.Run("race", func(t *testing.T) { testRace(t, s) })
 		})
 	}
@@ -92,6 +93,29 @@ func testListing(t *testing.T, s Store) {
 	} {
 		if got, err := s.List(t.Context(), prefix); err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("List(%q) = %v, %v; want %v", prefix, got, err, want)
+		}
+	}
+}
+
+func testSearch(t *testing.T, s Store) {
+	for _, key := range []string{"q/a/log/1", "q/a/log/2", "q/a/unit", "q/b/log/1", "q/c", "r"} {
+		_, err := s.Put(t.Context(), key, []byte(key), Absent)
+		expect(t, "creating", err, nil)
+	}
+	for want, q := range map[string]Query{
+		"[q/a/unit q/b/log/1] [] false":  {After: "q/a/log/2", Before: "q/c"},
+		"[q/a/log/2 q/a/unit] [] true":   {After: "q/a/log/1", Most: 2},
+		"[q/b/log/1 q/c] [] false":       {After: "q/b", Most: 2},
+		"[q/a/unit q/c] [q/a q/b] false": {Omit: "log"},
+	} {
+		q.Prefix = "q/"
+		found, err := s.Search(t.Context(), q)
+		var keys []string
+		for _, entry := range found.Entries {
+			keys = append(keys, entry.Key)
+		}
+		if got := fmt.Sprint(keys, found.Parents, found.More); err != nil || got != want {
+			t.Errorf("%+v gives %s (%v), want %s", q, got, err, want)
 		}
 	}
 }

@@ -37,6 +37,12 @@ const ownPlatform = runtime.GOOS + "_" + runtime.GOARCH
 // platform names the builds of providers that the engine runs.
 func (e Engine) platform() string { return cmp.Or(e.Emulated, ownPlatform) }
 
+// HangsOnDeniedLock is true of OpenTofu, whose version 1.11 retries for ever when it may not create a lock.
+func (e Engine) HangsOnDeniedLock() bool { return e.Name == tofuName }
+
+// CanEncryptState is true of OpenTofu.
+func (e Engine) CanEncryptState() bool { return e.Name == tofuName }
+
 // KnownFault returns what is known to go wrong with this version, or nil.
 // tfrun runs it all the same.
 func (e Engine) KnownFault() error {

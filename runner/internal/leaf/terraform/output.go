@@ -36,6 +36,8 @@ type Output struct {
 	Unfinished []string
 	// Interrupted is set once the engine has been signalled, by anyone.
 	Interrupted bool
+	// MayBeLocked is set for an apply that counts as a success, but may not have released the lock.
+	MayBeLocked bool
 	// DumpedState is a state that the engine could write nowhere else.
 	DumpedState []byte
 

@@ -85,9 +85,11 @@ func (s *Session) Plan(ctx context.Context, mode PlanMode) (changes bool, out Ou
 func (s *Session) Apply(ctx context.Context) (Output, error) {
 	out, err := s.runApply(ctx)
 	if out.succeeded && !out.hasErrors() {
-		return out, nil // os/exec calls any interrupted run failed, even one that finished
+		out.MayBeLocked = err != nil // it may have been killed in a slow unlock
+		return out, nil              // os/exec calls any interrupted run failed, even one that finished
 	}
 	if out.onlyFailedToUnlock() {
+		out.MayBeLocked = true
 		for i := range out.Diagnostics {
 			out.Diagnostics[i].Warning = true // all is done and saved, and the next run heals the lock
 		}

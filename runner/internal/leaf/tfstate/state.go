@@ -132,6 +132,21 @@ func index(key json.RawMessage) string {
 	return "[" + string(key) + "]"
 }
 
+// NewEmpty returns a state file such as that version of the engine writes for a new workspace.
+func NewEmpty(engineVersion string) []byte {
+	const layout = `{
+  "version": 4,
+  "terraform_version": %q,
+  "serial": 1,
+  "lineage": %q,
+  "outputs": {},
+  "resources": [],
+  "check_results": null
+}
+`
+	return fmt.Appendf(nil, layout, engineVersion, uuid.NewString())
+}
+
 // WithLineage gives a lineage and a first serial to a state that has neither, and returns any other as it is.
 // The engine assigns them only as it uploads, so a first apply that could not even try leaves a state without.
 func WithLineage(data []byte) []byte {

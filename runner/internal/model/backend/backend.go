@@ -16,6 +16,9 @@ import (
 // ErrNoBucketNamed reports a backend that needs a bucket and has been given none.
 var ErrNoBucketNamed = errors.New("has no bucket")
 
+// StatesAtOnce is how many states to download together. They can be large, and GitLab limits the rate of requests.
+const StatesAtOnce = 16
+
 // A Storage holds states: it is a bucket, a server, or the checkout.
 type Storage interface {
 	// ID is equal for two storages exactly when they hold the same states.
@@ -42,6 +45,8 @@ type Bucket interface {
 	Versioned(ctx context.Context) (bool, error)
 	// StateAt returns the place of the state that has that key, unless the key is plainly no state's.
 	StateAt(key string) (tfstate.Backend, bool)
+	// WorkspacesAmong is [Storage.Workspaces] for a listing that has been made already.
+	WorkspacesAmong(entries []store.Entry, place tfstate.Backend) []string
 	Remedies() Remedies
 }
 
@@ -137,7 +142,7 @@ func FindLock(ctx context.Context, s State) (*Lock, error) {
 
 // A WorkspaceCreator is a State whose workspace must exist before the engine's init can select it.
 type WorkspaceCreator interface {
-	// CreateWorkspace leaves one that exists as it is.
+	// CreateWorkspace leaves one that exists as it is. It takes no lock that could outlive it.
 	CreateWorkspace(ctx context.Context) error
 }
 

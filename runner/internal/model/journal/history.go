@@ -47,14 +47,17 @@ type ListedEvent struct {
 	key string
 }
 
-// Events lists a workspace's history, or that of all reviews if it is a review
-// workspace with no branch. An event that has ended is listed twice, its end last.
-func (j *Journal) Events(ctx context.Context, w config.Workspace) ([]ListedEvent, error) {
-	prefix := record.HistoryPrefix(w.Name)
+// Events lists a workspace's history, or that of all reviews if it is a review workspace with no branch.
+// An event that has ended is listed twice, its end last. With a limit, it may leave out all but so many of the latest.
+func (j *Journal) Events(ctx context.Context, w config.Workspace, limit int) ([]ListedEvent, error) {
+	const entriesPerEvent = 2
+	var entries []store.Entry
+	var err error
 	if w.Branch == "" {
-		prefix = allReviews
+		entries, err = j.latestOfReviews(ctx, entriesPerEvent*limit)
+	} else {
+		entries, err = j.latest(ctx, w.Name, entriesPerEvent*limit)
 	}
-	entries, err := j.plain.List(ctx, prefix)
 	var events []ListedEvent
 	for _, listed := range entries {
 		if record.ParseKey(listed.Key).IsHistory {

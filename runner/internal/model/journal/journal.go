@@ -77,4 +77,9 @@ func (e *Entry[R]) Save(ctx context.Context) error {
 }
 
 // Delete removes the record, unless someone else has changed it.
-func (e *Entry[R]) Delete(ctx context.Context) error { return e.in.Delete(ctx, e.key, e.revision) }
+func (e *Entry[R]) Delete(ctx context.Context) error {
+	if !e.Exists() {
+		return nil
+	}
+	return e.in.Delete(ctx, e.key, e.revision)
+}

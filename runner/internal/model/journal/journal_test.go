@@ -90,7 +90,7 @@ func TestRemovingAWorkspaceKeepsItsHistoryAndItsNeighbours(t *testing.T) {
 	check(t, j.AddEvent(ctx, event))
 	for _, workspace := range []string{"review-a", "review-ab"} {
 		u := j.Unit(workspace, "app", tfstate.Backend{})
-		check(t, u.MarkInSync(ctx, "abc", nil, store.Absent))
+		check(t, u.MarkInSync(ctx, Match{Commit: "abc"}, record.SyncBase{}))
 		_, err := u.SavePlan(ctx, &record.SavedPlan{Origin: record.Origin{Plan: "one"}})
 		check(t, err)
 	}
@@ -99,5 +99,55 @@ func TestRemovingAWorkspaceKeepsItsHistoryAndItsNeighbours(t *testing.T) {
 	want := []string{event.Key(), record.SyncKey("review-ab", "app"), record.PlanKey("review-ab", "one", "app")}
 	if got := slices.Concat(keys(t, records), keys(t, plans)); !slices.Equal(got, want) {
 		t.Errorf("left %q, want %q", got, want)
+	}
+}
+
+func TestAnOutdatedBaseLosesNoCommit(t *testing.T) {
+	ctx, dir := t.Context(), store.Dir(t.TempDir())
+	u := New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
+	check(t, u.MarkInSync(ctx, Match{Commit: "a"}, record.SyncBase{}))
+	_, base, err := u.SyncWithBase(ctx)
+	check(t, err)
+	check(t, u.MarkInSync(ctx, Match{Commit: "b"}, base))
+	check(t, u.MarkInSync(ctx, Match{Commit: "c"}, base))
+	check(t, u.MarkInSync(ctx, Match{Commit: "d"}, record.SyncBase{}))
+	if known, err := u.Sync(ctx); err != nil || !slices.Equal(known.Commits, []string{"d", "c", "b", "a"}) {
+		t.Errorf("the commits are %q (%v)", known.Commits, err)
+	}
+}
+
+func TestAnApplysIntentCountsUnderAnyStacksName(t *testing.T) {
+	ctx, dir := t.Context(), store.Dir(t.TempDir())
+	j := New(dir, dir, dir)
+	old, renamed := j.Unit("staging", "old", tfstate.Backend{}), j.Unit("staging", "renamed", tfstate.Backend{})
+	check(t, old.Create(ctx, &record.Unit{Locking: &record.LockIntent{Who: "apply", Locks: []string{"app.tflock"}}}))
+	check(t, old.NewLockIntent(record.LockIntent{Who: "plan", Locks: []string{"app.tflock"}}).Save(ctx))
+	check(t, old.NewLockIntent(record.LockIntent{Who: "other", Locks: []string{"db.tflock"}}).Save(ctx))
+
+	intents, err := renamed.LockIntents(ctx, "app.tflock")
+	if err != nil || len(intents) != 2 || intents[0].Record.Who != "plan" || intents[1].Record.Who != "apply" {
+		t.Fatalf("got %v (%v), want the plan's intent and the apply's", intents, err)
+	}
+	check(t, errors.Join(intents[0].Delete(ctx), intents[1].Delete(ctx)))
+	if left := keys(t, dir); len(left) != 2 || left[1] != record.UnitKey("staging", "old") {
+		t.Errorf("left %q, want the other intent and the unit's record", left)
+	}
+}
+
+func TestASurveySeesWhatHasChangedSinceTheLast(t *testing.T) {
+	ctx, dir := t.Context(), store.Dir(t.TempDir())
+	j := New(dir, dir, dir)
+	u, elsewhere := j.Unit("staging", "app", tfstate.Backend{}), New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
+	for _, pending := range []bool{true, false} {
+		entry, err := elsewhere.Read(ctx)
+		check(t, err)
+		entry.Record.HooksPending = pending
+		check(t, elsewhere.Write(ctx, entry))
+
+		survey, err := j.Survey(ctx, "staging")
+		check(t, err)
+		if got, err := survey.Read(u); err != nil || !got.Exists() || got.Record.HooksPending != pending {
+			t.Errorf("got %+v (%v), want HooksPending %t", got.Record, err, pending)
+		}
 	}
 }

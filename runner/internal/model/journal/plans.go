@@ -21,6 +21,23 @@ func (u Unit) SavePlan(ctx context.Context, saved *record.SavedPlan) (digest str
 
 // LoadPlan fetches the plan that origin saved, and refuses unless it is the pinned one.
 func (u Unit) LoadPlan(ctx context.Context, origin record.Origin, pin record.Pin) (*record.SavedPlan, error) {
+	fetched, err := u.FetchPlan(ctx, origin, pin)
+	if err != nil {
+		return nil, err
+	}
+	return fetched.Unpack()
+}
+
+// A PackedPlan has the pinned digest. It takes far less memory than it will once it is unpacked.
+type PackedPlan struct {
+	name   string
+	data   []byte
+	origin record.Origin
+	pin    record.Pin
+}
+
+// FetchPlan is the first half of [Unit.LoadPlan].
+func (u Unit) FetchPlan(ctx context.Context, origin record.Origin, pin record.Pin) (*PackedPlan, error) {
 	key := record.PlanKey(u.workspace, origin.Plan, u.stack)
 	name := u.plans.Name(key)
 	object, err := u.plans.Get(ctx, key)
@@ -34,11 +51,16 @@ func (u Unit) LoadPlan(ctx context.Context, origin record.Origin, pin record.Pin
 		return nil, fault.Refusef("%s is not the plan that was shown: its digest is %.12s, and the manifest pins %.12s", name, digest, pin.SHA256).
 			Hintf("find out who changed it, then " + record.PlanAgain)
 	}
-	saved, err := record.Unpack(name, object.Data)
+	return &PackedPlan{name: name, data: object.Data, origin: origin, pin: pin}, nil
+}
+
+// Unpack is the second half of [Unit.LoadPlan].
+func (p *PackedPlan) Unpack() (*record.SavedPlan, error) {
+	saved, err := record.Unpack(p.name, p.data)
 	if err != nil {
 		return nil, err
 	}
-	if saved.Subject != pin.Subject || !saved.Same(origin) {
+	if saved.Subject != p.pin.Subject || !saved.Same(p.origin) {
 		return nil, fault.Refusef("the manifest differs from the saved plan, which is for commit %.8s of %s in %s, on %s with %s",
 			saved.Commit, saved.Stack, saved.Workspace, saved.Backend, saved.Engine).Hintf(record.PlanAgain)
 	}

@@ -25,6 +25,22 @@ func (u Unit) Rescued(ctx context.Context) (*Rescued, error) {
 	return &Rescued{Object: object, in: u.secret, key: key}, nil
 }
 
+// A RescueList tells which of a workspace's units had a rescued state when it was made.
+type RescueList map[string]bool
+
+// ListRescued takes one request for the whole workspace.
+func (j *Journal) ListRescued(ctx context.Context, workspace string) (RescueList, error) {
+	entries, err := j.secret.List(ctx, record.RescuePrefix(workspace))
+	list := RescueList{}
+	for _, listed := range entries {
+		list[listed.Key] = true
+	}
+	return list, err
+}
+
+// Has tells whether the unit is listed.
+func (l RescueList) Has(u Unit) bool { return l[record.RescueKey(u.workspace, u.stack)] }
+
 // KeepRescued stores an encoded [record.Rescue]. It never replaces another.
 func (u Unit) KeepRescued(ctx context.Context, encoded []byte) (*Rescued, error) {
 	key := record.RescueKey(u.workspace, u.stack)

@@ -15,40 +15,45 @@ const keptCommits = 50
 
 // Sync returns what the unit has been known to match.
 func (u Unit) Sync(ctx context.Context) (record.Sync, error) {
+	known, _, err := u.SyncWithBase(ctx)
+	return known, err
+}
+
+// SyncWithBase also returns what [Unit.MarkInSync] needs.
+func (u Unit) SyncWithBase(ctx context.Context) (record.Sync, record.SyncBase, error) {
 	entry, err := u.readSync(ctx)
-	return *entry.Record, err
+	if err != nil {
+		return *entry.Record, record.SyncBase{}, err
+	}
+	return *entry.Record, record.SyncBase{Commits: entry.Record.Commits, Revision: entry.revision}, nil
 }
 
 func (u Unit) readSync(ctx context.Context) (*Entry[*record.Sync], error) {
 	return read(ctx, u.plain, record.SyncKey(u.workspace, u.stack), &record.Sync{})
 }
 
-// SyncWithLastApply is [Unit.Sync] with the commit last applied among its
-// commits. A job can die before it records that, and a skipped unit never does.
-func (u Unit) SyncWithLastApply(ctx context.Context) (record.Sync, error) {
-	known, err := u.Sync(ctx)
-	if err != nil {
-		return known, err
-	}
-	entry, err := u.Read(ctx)
-	if err != nil {
-		return known, err
-	}
-	applied := entry.Record.Applied
-	if applied != nil && applied.RetiredFrom == "" && !slices.Contains(known.Commits, applied.Commit) {
-		known.Commits = slices.Insert(known.Commits, 0, applied.Commit)
-	}
-	return known, nil
+// A Match says that a unit's state, at that revision, matches a commit.
+type Match struct {
+	Commit string
+	// Fingerprint is nil if the unit must be planned again all the same.
+	Fingerprint *record.Fingerprint
+	State       store.Revision
 }
 
-// MarkInSync records that the unit's state, at that revision, matches commit.
-// With no fingerprint, the unit will be planned again.
-func (u Unit) MarkInSync(ctx context.Context, commit string, f *record.Fingerprint, state store.Revision) error {
-	err := u.amendSync(ctx, func(known *record.Sync) {
-		older := slices.DeleteFunc(known.Commits, func(other string) bool { return other == commit })
+// MarkInSync records the match. Base saves a request, unless the record has changed since.
+func (u Unit) MarkInSync(ctx context.Context, m Match, base record.SyncBase) error {
+	amend := func(known *record.Sync) {
+		older := slices.DeleteFunc(known.Commits, func(other string) bool { return other == m.Commit })
 		older = older[:min(len(older), keptCommits-1)]
-		*known = record.Sync{Commits: append([]string{commit}, older...), Fingerprint: f, State: state}
-	})
+		*known = record.Sync{Commits: append([]string{m.Commit}, older...), Fingerprint: m.Fingerprint, State: m.State}
+	}
+	entry := newEntry(u.plain, record.SyncKey(u.workspace, u.stack), &record.Sync{Commits: slices.Clone(base.Commits)})
+	entry.revision = base.Revision
+	amend(entry.Record)
+	err := entry.Save(ctx)
+	if errors.Is(err, store.ErrConflict) {
+		err = u.amendSync(ctx, amend)
+	}
 	if err != nil {
 		return fmt.Errorf("could not record that %s in %s is up to date, so it will be planned again: %w", u.stack, u.workspace, err)
 	}

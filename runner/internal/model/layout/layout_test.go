@@ -60,11 +60,34 @@ func TestUnitsComeAfterTheirUpstreams(t *testing.T) {
 	}
 }
 
+func TestAWorkspaceSharesOneGroupOfEarlierUnits(t *testing.T) {
+	branch, err := load(t, map[string]string{
+		"services/app/main.tf": reading("services/db"), "services/db/main.tf": gcsBackend,
+		"global/dns/main.tf": gcsBackend, "global/iam/main.tf": gcsBackend,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	dns, db, app := branch.Units[0], branch.Units[2], branch.Units[3]
+	if dns.Earlier() != nil || db.Earlier() != app.Earlier() || len(db.Earlier().Units()) != 2 {
+		t.Errorf("the groups are %v, %v and %v", dns.Earlier(), db.Earlier(), app.Earlier())
+	}
+	var set UpstreamSet
+	const want = "[global/dns in project global/iam in project] [services/db in production] []"
+	if got := fmt.Sprint(set.Add(db), set.Add(app), set.Add(app)); got != want || set.Has(app) {
+		t.Errorf("the set gained %s, want %s", got, want)
+	}
+}
+
 func TestLayoutsThatWouldDoHarmAreRefused(t *testing.T) {
 	onePrefix := "terraform {\n  backend \"gcs\" { prefix = \"one\" }\n}\n"
 	for want, files := range map[string]map[string]string{
 		"both keep their state in gs://state/one": {"services/a/main.tf": onePrefix, "services/b/main.tf": onePrefix},
 		"the stacks wait for each other":          {"services/a/main.tf": reading("services/b"), "services/b/main.tf": reading("services/a")},
+		"each other: a in one -> b in two -> a in one": {
+			"a/main.tf": gcsBackend, "b/main.tf": gcsBackend,
+			"tfrun.yaml": "stacks: {a: {depends_on: [b]}}\nworkspaces:\n  one: {branch: master, stacks: [a]}\n  two: {branch: master, stacks: [b], after: [one]}\n",
+		},
 		"the workspaces one and two would share the default state of app": {
 			"app/main.tf": gcsBackend,
 			"tfrun.yaml": "workspaces:\n" +

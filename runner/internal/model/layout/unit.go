@@ -26,7 +26,8 @@ type Unit struct {
 	records                 string
 	hooks                   config.Hooks
 	inputs                  func() *stack.Inputs
-	upstreams               []*Unit
+	earlier                 *Group
+	needs                   []*Unit
 }
 
 // Path is the stack's folder from the repository root, and its name.
@@ -71,8 +72,20 @@ func (u *Unit) RecordsBucket() string { return u.records }
 // Inputs is all that it reads of the repository. It needs a [Unit.Stack].
 func (u *Unit) Inputs() *stack.Inputs { return u.inputs() }
 
-// Upstreams are the units that it runs after.
-func (u *Unit) Upstreams() []*Unit { return slices.Clip(u.upstreams) }
+// Upstreams are the units that it runs after: those of [Unit.Earlier], and then [Unit.Needs].
+func (u *Unit) Upstreams() []*Unit {
+	if len(u.needs) == 0 {
+		return u.earlier.Units()
+	}
+	return slices.Concat(u.earlier.Units(), u.needs)
+}
+
+// Earlier holds the units of the workspaces that its own comes after, or is nil. A workspace's units
+// share one group, so what is worked out for the group need not be repeated for each of them.
+func (u *Unit) Earlier() *Group { return u.earlier }
+
+// Needs are its other upstreams, which it reads or names in depends_on.
+func (u *Unit) Needs() []*Unit { return slices.Clip(u.needs) }
 
 func (u *Unit) String() string { return u.path + " in " + u.workspace }
 

@@ -36,6 +36,8 @@ type Opener struct {
 	mu       sync.Mutex
 	envs     map[identity.Account]map[string]string
 	journals map[journalKey]*journal.Journal
+	// downloads has an element for each state that is being read.
+	downloads chan struct{}
 }
 
 // A Purpose is why a workspace is opened. With the workspace, it chooses the account.
@@ -131,4 +133,15 @@ func (o *Opener) journalOf(states backend.Storage) *journal.Journal {
 		o.journals[plain] = journal.New(plain, secret, plans)
 	}
 	return o.journals[plain]
+}
+
+// takeDownloadTurn waits until a state may be downloaded. The caller must call done.
+func (o *Opener) takeDownloadTurn() (done func()) {
+	o.mu.Lock()
+	if o.downloads == nil {
+		o.downloads = make(chan struct{}, backend.StatesAtOnce)
+	}
+	o.mu.Unlock()
+	o.downloads <- struct{}{}
+	return func() { <-o.downloads }
 }

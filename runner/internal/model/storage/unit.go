@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
-	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/identity"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
@@ -108,6 +105,7 @@ func (u Unit) LoadState(ctx context.Context) (Snapshot, error) {
 
 // LoadState downloads a state. From then on, the secrets in it are masked.
 func (a Access) LoadState(ctx context.Context, state backend.State) (Snapshot, error) {
+	defer a.opener.takeDownloadTurn()()
 	object, err := state.Read(ctx)
 	if err != nil {
 		return Snapshot{}, err
@@ -126,26 +124,4 @@ func (u Unit) CheckMaySave(ctx context.Context) error {
 		return fmt.Errorf("not started, because the new state could not be saved: %w", err)
 	}
 	return nil
-}
-
-// ListStates tells of each unit's state, by its ID. Those in a bucket are not downloaded.
-func ListStates(ctx context.Context, units []Unit) (map[string]backend.Listed, error) {
-	// Each workspace may be listed by another account.
-	type group struct{ storage, workspace string }
-	storages, states := map[group]backend.Storage{}, map[group][]backend.State{}
-	for _, u := range units {
-		g := group{u.place.states.ID(), u.Workspace()}
-		storages[g] = u.place.states
-		states[g] = append(states[g], u.State)
-	}
-	all := map[string]backend.Listed{}
-	var mu sync.Mutex
-	err := flow.Each(slices.Collect(maps.Keys(states)), store.RequestsAtOnce, func(_ int, g group) error {
-		listed, err := storages[g].List(ctx, states[g])
-		mu.Lock()
-		defer mu.Unlock()
-		maps.Copy(all, listed)
-		return err
-	})
-	return all, err
 }

@@ -8,6 +8,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/stack"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend/kinds"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 )
 
 // RemoteStates returns the states that u reads through terraform_remote_state,
@@ -49,8 +50,12 @@ func (u Unit) MaskRemoteSecrets(ctx context.Context) error {
 	states, err := u.RemoteStates(ctx)
 	errs := []error{err}
 	// Where the code computes a state's location, the order of the units has a guess at it.
-	for _, upstream := range u.Upstreams() {
-		if u.Inputs().Doubt != "" && u.Reads(upstream) {
+	var guesses []*layout.Unit
+	if u.Inputs().Doubt != "" {
+		guesses = u.Upstreams()
+	}
+	for _, upstream := range guesses {
+		if u.Reads(upstream) {
 			opened, err := u.Access().Unit(ctx, upstream)
 			if err == nil {
 				states = append(states, opened.State)

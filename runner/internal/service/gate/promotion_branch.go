@@ -8,7 +8,10 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
@@ -61,14 +64,16 @@ func (g promotionGate) checkSourceIsCurrent(ctx context.Context, w *layout.Works
 		return trial{}, err
 	}
 	access, diffs := g.storage.As(g.change.purpose(), w.Config, w.Name), newDiffs(g.copies, g.change.Commit)
+	var units []storage.Unit
 	for _, u := range sources[0].Units {
 		opened, err := openSource(ctx, access, u)
 		if err != nil {
 			return trial{}, err
 		}
-		if err := checkUnitIsCurrent(ctx, opened, diffs); err != nil {
-			return trial{}, err
-		}
+		units = append(units, opened)
+	}
+	if _, err := firstBehind(ctx, units, diffs); err != nil {
+		return trial{}, err
 	}
 	return g.checkSourceHasRun(ctx, w, plans, sources, diffs)
 }
@@ -80,22 +85,40 @@ func openSource(ctx context.Context, access storage.Access, u *layout.Unit) (sto
 	return access.Unit(ctx, u)
 }
 
-// checkUnitIsCurrent refuses unless u last ran with the inputs that it has at the
-// commit. An earlier run will not do, since a revert has yet to be applied too.
-func checkUnitIsCurrent(ctx context.Context, u storage.Unit, commit diffsFrom) error {
+// firstBehind returns the first unit that did not last run with the inputs that it has at the commit, and why.
+// An earlier run will not do, since a revert has yet to be applied too. The error is nil if there is no such unit.
+func firstBehind(ctx context.Context, units []storage.Unit, commit diffsFrom) (storage.Unit, error) {
+	known, errs := make([]record.Sync, len(units)), make([]error, len(units))
+	_ = flow.Each(units, store.RequestsAtOnce, func(i int, u storage.Unit) error { // each error is kept with its unit
+		known[i], errs[i] = lastMatched(ctx, u)
+		return nil
+	})
+	for i, u := range units {
+		if errs[i] != nil {
+			return u, errs[i]
+		}
+		if err := checkMatches(ctx, u, known[i], commit); err != nil {
+			return u, err
+		}
+	}
+	return storage.Unit{}, nil
+}
+
+// lastMatched returns the commits that u matches now. It refuses if its latest apply left work to do.
+func lastMatched(ctx context.Context, u storage.Unit) (known record.Sync, err error) {
 	entry, err := u.Records.Read(ctx)
 	if err != nil {
-		return err
+		return known, err
 	}
 	if entry.Record.Unfinished() {
-		return shutf("", "the latest apply of %s is running or has failed", u)
+		return known, shutf("", "the latest apply of %s is running or has failed", u)
 	}
 	if entry.Record.PartlyApplied() {
-		return shutf("", "the latest apply of %s was a repair, which left the rest of its commit unapplied", u)
+		return known, shutf("", "the latest apply of %s was a repair, which left the rest of its commit unapplied", u)
 	}
-	known, err := u.Records.Sync(ctx)
+	known, err = u.Records.Sync(ctx)
 	if err != nil {
-		return err
+		return known, err
 	}
 	// A job can die before it records that it is in sync, and a skipped unit never does.
 	applied, earlier := entry.Record.Applied, known.Commits
@@ -103,23 +126,20 @@ func checkUnitIsCurrent(ctx context.Context, u storage.Unit, commit diffsFrom) e
 	if applied != nil && applied.RetiredFrom == "" && !slices.Contains(earlier, applied.Commit) {
 		known.Commits = slices.Concat([]string{applied.Commit}, known.Commits)
 	}
-	return checkMatches(ctx, u, known, commit)
+	return known, nil
 }
 
 // CheckApplied refuses unless each unit is up to date with the commit. It is for
 // the upstreams that another job applies. That order is no gate, so nothing overrides it.
 func (k *Keeper) CheckApplied(ctx context.Context, commit string, units []storage.Unit) error {
-	diffs := newDiffs(k.Copies, commit)
-	for _, u := range units {
-		err := checkUnitIsCurrent(ctx, u, diffs)
-		if errors.As(err, &finding{}) {
-			return NotAppliedYet(u.Workspace(), fault.Opaque(err))
-		}
-		if err != nil {
-			return fault.Refusef("cannot check that %s has been applied first: %w", u, err).Hintf("let this job read the records of %s", u.Workspace())
-		}
+	u, err := firstBehind(ctx, units, newDiffs(k.Copies, commit))
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &finding{}):
+		return NotAppliedYet(u.Workspace(), fault.Opaque(err))
 	}
-	return nil
+	return fault.Refusef("cannot check that %s has been applied first: %w", u, err).Hintf("let this job read the records of %s", u.Workspace())
 }
 
 // NotAppliedYet refuses an apply that would get ahead of the workspace.

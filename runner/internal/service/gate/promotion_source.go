@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/checkout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
@@ -44,6 +46,7 @@ func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspac
 	}
 	index := newCounterparts(sources, w.Config.Counterparts)
 
+	var counterparts []storage.Unit
 	tried, checked := map[string]bool{}, map[*layout.Unit]bool{}
 	for _, stack := range stacksOf(w, plans) {
 		for _, u := range index.of(stack, w.Unit(stack)) {
@@ -56,10 +59,11 @@ func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspac
 			if err != nil {
 				return t, err
 			}
-			if err := checkUnitHasRun(ctx, opened, diffs); err != nil {
-				return t, err
-			}
+			counterparts = append(counterparts, opened)
 		}
+	}
+	if err := checkHaveRun(ctx, counterparts, diffs); err != nil {
+		return t, err
 	}
 	for _, p := range plans {
 		if p.Retires && !tried[p.Stack] {
@@ -131,13 +135,41 @@ func isEmpty(ctx context.Context, u storage.Unit) bool {
 	return err == nil && !state.MayHoldResources()
 }
 
-// checkUnitHasRun looks, among the commits that u has matched, for one with the same inputs as the promoted commit.
-func checkUnitHasRun(ctx context.Context, u storage.Unit, promoted diffsFrom) error {
-	known, err := u.Records.SyncWithLastApply(ctx)
+// checkHaveRun looks, among the commits that each unit has matched, for one with the same inputs as the promoted commit.
+func checkHaveRun(ctx context.Context, units []storage.Unit, promoted diffsFrom) error {
+	known := make([]record.Sync, len(units))
+	err := flow.Each(units, store.RequestsAtOnce, func(i int, u storage.Unit) (err error) {
+		known[i], err = matchedCommits(ctx, u, promoted.commit)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	return checkMatches(ctx, u, known, promoted)
+	for i, u := range units {
+		if err := checkMatches(ctx, u, known[i], promoted); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// matchedCommits returns the commits that u has matched, or just the wanted one if that was the last to be applied.
+// That last one is added, since a job can die before it records that it is in sync, and a skipped unit never does.
+func matchedCommits(ctx context.Context, u storage.Unit, wanted string) (record.Sync, error) {
+	entry, err := u.Records.Read(ctx)
+	if err != nil {
+		return record.Sync{}, err
+	}
+	applied := entry.Record.Applied
+	counts := applied != nil && applied.RetiredFrom == ""
+	if counts && applied.Commit == wanted {
+		return record.Sync{Commits: []string{wanted}}, nil
+	}
+	known, err := u.Records.Sync(ctx)
+	if counts && !slices.Contains(known.Commits, applied.Commit) {
+		known.Commits = slices.Insert(known.Commits, 0, applied.Commit)
+	}
+	return known, err
 }
 
 // checkMatches refuses unless one of the known commits gives u the same inputs as the promoted one.

@@ -8,8 +8,8 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
@@ -25,14 +25,14 @@ const mostRead = 30
 // A Finder lists each bucket and reads each state once, so use one for a single plan. It is not safe for concurrent use.
 type Finder struct {
 	layouts *layout.Loader
-	keys    map[string][]store.Entry
+	keys    flow.Once[string, []store.Entry]
 	states  map[string]tfstate.State
 	owned   map[*layout.Workspace][]tfstate.Backend
 }
 
 // NewFinder returns one that has read nothing.
 func NewFinder(layouts *layout.Loader) *Finder {
-	return &Finder{layouts: layouts, keys: map[string][]store.Entry{}, states: map[string]tfstate.State{}, owned: map[*layout.Workspace][]tfstate.Backend{}}
+	return &Finder{layouts: layouts, states: map[string]tfstate.State{}, owned: map[*layout.Workspace][]tfstate.Backend{}}
 }
 
 // A candidate is a state that may exist.
@@ -45,7 +45,7 @@ type candidate struct {
 
 // Find returns the states that no workspace has, and that hold much of what u is about to create.
 func (f *Finder) Find(ctx context.Context, w *layout.Workspace, u storage.Unit, creates []string) (found []report.Lookalike) {
-	candidates := slices.Concat(atPlaceOf(ctx, u), f.inBackendFiles(ctx, w, u), f.inBucket(ctx, u))
+	candidates := slices.Concat(f.atPlaceOf(ctx, u), f.inBackendFiles(ctx, w, u), f.inBucket(ctx, u))
 	seen := map[tfstate.Backend]bool{u.StateAddress(): true}
 	for _, c := range candidates {
 		address := c.place.Resolved("")
@@ -66,13 +66,37 @@ func (f *Finder) Find(ctx context.Context, w *layout.Workspace, u storage.Unit, 
 }
 
 // atPlaceOf returns the Terraform workspaces at u's place.
-func atPlaceOf(ctx context.Context, u storage.Unit) (candidates []candidate) {
+func (f *Finder) atPlaceOf(ctx context.Context, u storage.Unit) (candidates []candidate) {
 	place := u.Backend()
-	names, _ := u.Storage().Workspaces(ctx, place)
-	for _, place.Workspace = range names {
+	for _, place.Workspace = range f.workspacesAt(ctx, u) {
 		candidates = append(candidates, candidate{place, u.Storage(), place.Workspace == tfstate.DefaultWorkspace})
 	}
 	return candidates
+}
+
+func (f *Finder) workspacesAt(ctx context.Context, u storage.Unit) []string {
+	if bucket, ok := u.Storage().(backend.Bucket); ok {
+		if entries, err := f.list(ctx, bucket); err == nil {
+			return bucket.WorkspacesAmong(entries, u.Backend())
+		}
+	}
+	names, _ := u.Storage().Workspaces(ctx, u.Backend()) // an account may list only its own prefixes
+	return names
+}
+
+// list returns all in the bucket but tfrun's records, which are most of it.
+func (f *Finder) list(ctx context.Context, bucket backend.Bucket) ([]store.Entry, error) {
+	return f.keys.Do(bucket.ID(), func() ([]store.Entry, error) {
+		objects, _ := bucket.Stores()
+		queries := []store.Query{{Before: record.Prefix}, {After: record.Prefix + "~"}} // no workspace's name sorts after that
+		found := make([][]store.Entry, len(queries))
+		err := flow.Each(queries, len(queries), func(i int, q store.Query) error {
+			listing, err := objects.Search(ctx, q)
+			found[i] = listing.Entries
+			return err
+		})
+		return slices.Concat(found...), err
+	})
 }
 
 // inBackendFiles returns the states that the stack's *.tfbackend files lead to, which may be in other buckets.
@@ -85,7 +109,7 @@ func (f *Finder) inBackendFiles(ctx context.Context, w *layout.Workspace, u stor
 			continue
 		}
 		if opened, err := u.Access().Unit(ctx, trial); err == nil {
-			candidates = append(candidates, atPlaceOf(ctx, opened)...)
+			candidates = append(candidates, f.atPlaceOf(ctx, opened)...)
 		}
 	}
 	return candidates
@@ -103,13 +127,7 @@ func (f *Finder) inBucket(ctx context.Context, u storage.Unit) (candidates []can
 	if !ok {
 		return nil
 	}
-	entries, listed := f.keys[bucket.ID()]
-	if !listed {
-		objects, _ := bucket.Stores()
-		entries, _ = objects.List(ctx, "")
-		entries = slices.DeleteFunc(entries, func(e store.Entry) bool { return strings.HasPrefix(e.Key, record.Prefix) })
-		f.keys[bucket.ID()] = entries
-	}
+	entries, _ := f.list(ctx, bucket)
 	own := wordsOf(u.Path() + " " + u.Workspace() + " " + u.Backend().Prefix)
 	byLikeness := make([][]candidate, len(own)+1)
 	for _, entry := range entries {

@@ -23,18 +23,18 @@ import (
 )
 
 // A Pending is a workspace's record of its pending redeploy, if it has one.
-// The methods that an apply calls are safe for concurrent use, and do nothing on nil.
+// The methods that an apply calls do nothing on nil, and those for one stack are safe for concurrent use.
 type Pending struct {
 	Workspace *storage.Workspace
 
 	entry *journal.Entry[*record.Redeploy]
 
 	mu sync.Mutex
-	// applying are the stacks that are being applied. before is the record as it
-	// was when the first of them began, and touched is set once any has changed something.
-	applying []string
-	before   record.Redeploy
-	touched  bool
+	// marked is set once this run's apply has written the record, and before is the record as it had been.
+	marked bool
+	before record.Redeploy
+	// changed is set once an engine may have changed something.
+	changed bool
 }
 
 // Open reads w's record. It returns nil if w redeploys nothing.
@@ -98,7 +98,7 @@ func (p *Pending) restart(ctx context.Context, next record.Redeploy) (err error)
 		if err := p.read(ctx); err != nil {
 			return err
 		}
-		if len(p.applying) == 0 {
+		if !p.marked {
 			p.before = *p.entry.Record
 		}
 		p.entry.Record = &next
@@ -109,38 +109,41 @@ func (p *Pending) restart(ctx context.Context, next record.Redeploy) (err error)
 	return err
 }
 
-// MarkPending records the redeploy before stack is applied.
+// MarkPending records the redeploy before stack is applied. Only the first call
+// writes, since Cloud Storage lets an object be written once a second.
 func (p *Pending) MarkPending(ctx context.Context, plan, stack string) error {
 	if p == nil {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := p.restart(ctx, record.Redeploy{Plan: plan, Applying: stack})
-	if err == nil {
-		p.applying = append(p.applying, stack)
+	if p.marked {
+		return nil
 	}
+	err := p.restart(ctx, record.Redeploy{Plan: plan, Applying: stack})
+	p.marked = err == nil
 	return err
 }
 
-// ApplyEnded dates the record once no stack is being applied, or puts it back
-// as it was if no engine touched anything.
-func (p *Pending) ApplyEnded(ctx context.Context, stack string, touched bool) error {
+// NoteChange says that an engine may have changed something.
+func (p *Pending) NoteChange() {
 	if p == nil {
-		return nil
+		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.applying = slices.DeleteFunc(p.applying, func(other string) bool { return other == stack })
-	p.touched = p.touched || touched
+	p.changed = true
+}
+
+// ApplyEnded is called after the last stack. It dates the record, or puts it back as it was if no engine changed anything.
+func (p *Pending) ApplyEnded(ctx context.Context) error {
 	switch {
-	case len(p.applying) > 0:
-		return p.restart(ctx, record.Redeploy{Plan: p.Plan(), Applying: p.applying[0]})
-	case !p.touched:
+	case p == nil || !p.marked:
+		return nil
+	case !p.changed:
 		p.entry.Record = new(p.before)
 		return p.save(ctx)
 	}
-	p.touched = false
 	return p.restart(ctx, record.Redeploy{Plan: p.Plan(), Since: time.Now().UTC()})
 }
 

@@ -100,7 +100,7 @@ func (r *Redeployer) dateApply(ctx context.Context, p *Pending, dryRun bool) (co
 	}
 	pending.Since = time.Now().UTC()
 	if running {
-		r.Log.Warn(fmt.Errorf("the apply of %s still holds its lock, so the redeploy stays pending", pending.Applying))
+		r.Log.Warn(fmt.Errorf("the apply of %s still holds its lock, so the redeploy stays pending", p.Workspace.Name))
 	}
 	if running || dryRun {
 		return false, nil
@@ -109,7 +109,15 @@ func (r *Redeployer) dateApply(ctx context.Context, p *Pending, dryRun bool) (co
 	return true, p.save(ctx)
 }
 
+// isApplying goes by the workspace's lock, and by that of the stack, which an engine can hold for longer than its tfrun.
 func (r *Redeployer) isApplying(ctx context.Context, w *storage.Workspace, stack string) (bool, error) {
+	lock, err := w.Records().WorkspaceLock(ctx, w.Name)
+	if err != nil {
+		return false, err
+	}
+	if lock.Exists() && !r.Locks.Abandoned(ctx, lock.Record.Holder) {
+		return true, nil
+	}
 	for _, u := range w.Opened {
 		// Any other lock says nothing, and runs on such a state take turns in their checkout.
 		if _, readable := u.State.(backend.LockBreaker); readable && u.Path() == stack {

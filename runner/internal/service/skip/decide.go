@@ -17,6 +17,8 @@ type Decision struct {
 	Reason    string
 	// Record is the unit's, if it is unchanged.
 	Record *record.Unit
+	// Sync is for [MarkInSync].
+	Sync record.SyncBase
 }
 
 // DriftReason is why a unit that has drifted is planned.
@@ -30,12 +32,23 @@ func Decide(ctx context.Context, records journal.Unit, now record.Fingerprint, s
 	if state.Locked {
 		return Decision{Reason: "its state is locked"} // by a run that may change it, or by a dead job, whose lock a plan releases
 	}
-	known, err := records.Sync(ctx)
+	if state.Revision == store.Absent {
+		return Decision{Reason: neverInSync}
+	}
+	known, base, err := records.SyncWithBase(ctx)
 	if err != nil {
 		return InDoubt(err)
 	}
-	if len(known.Commits) == 0 || state.Revision == store.Absent {
-		return Decision{Reason: "tfrun has no record of an apply, or of a plan without changes"}
+	decision := compare(ctx, records, known, now, state)
+	decision.Sync = base
+	return decision
+}
+
+const neverInSync = "tfrun has no record of an apply, or of a plan without changes"
+
+func compare(ctx context.Context, records journal.Unit, known record.Sync, now record.Fingerprint, state backend.Listed) Decision {
+	if len(known.Commits) == 0 {
+		return Decision{Reason: neverInSync}
 	}
 	if known.Fingerprint == nil {
 		return Decision{Reason: "its last plan was denied, or its inputs were in doubt"}

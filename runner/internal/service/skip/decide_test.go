@@ -51,7 +51,7 @@ func TestAUnitIsSkippedOnlyWhenNothingHasChanged(t *testing.T) {
 			t.Fatal(err)
 		}
 		entry.Record.Latest = f.latest
-		err = errors.Join(records.Write(ctx, entry), records.MarkInSync(ctx, "abc", f.known, "7"))
+		err = errors.Join(records.Write(ctx, entry), records.MarkInSync(ctx, journal.Match{Commit: "abc", Fingerprint: f.known, State: "7"}, record.SyncBase{}))
 		if f.awaitsUpstream {
 			err = errors.Join(err, records.MarkAwaitsUpstream(ctx))
 		}

@@ -10,11 +10,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
@@ -22,8 +21,10 @@ import (
 // a new one after an apply. It is safe for concurrent use.
 type Reader struct {
 	Storage *storage.Opener
-	// outputs holds a *[outputsRead] by state ID.
-	outputs     sync.Map
+
+	byState     flow.Once[string, string]
+	byGroup     flow.Once[groupKey, outputDigests]
+	wholes      flow.Once[wholeKey, string]
 	passphrases stretcher
 }
 
@@ -61,83 +62,11 @@ func (r *Reader) Fingerprint(ctx context.Context, s Subject) (*record.Fingerprin
 	}, nil
 }
 
-// Upstreams returns a digest of the outputs of all that u waits for or reads.
-func (r *Reader) Upstreams(ctx context.Context, p storage.Purpose, u storage.Unit) (string, error) {
-	sources, err := r.sources(ctx, p, u)
-	if err != nil {
-		return "", err
+// MarkInSync is [journal.Unit.MarkInSync] for a unit whose apply may have written the files that it manages.
+func MarkInSync(ctx context.Context, u storage.Unit, m journal.Match, base record.SyncBase) error {
+	if m.Fingerprint != nil {
+		m.Fingerprint = new(*m.Fingerprint)
+		m.Fingerprint.Managed = u.Inputs().Managed()
 	}
-	digests := map[string]string{}
-	for _, source := range sources {
-		digest, err := r.digestOnce(ctx, source)
-		if err != nil {
-			return "", err
-		}
-		if digest != "" {
-			digests[source.state.ID()] = digest
-		}
-	}
-	return record.DigestOf(digests), nil
-}
-
-// An outputsRead is the one reading of a state's outputs.
-type outputsRead struct {
-	// done is a channel because the simulation cannot tell that a goroutine waits for a mutex.
-	done   chan struct{}
-	digest string
-	err    error
-}
-
-func (r *Reader) digestOnce(ctx context.Context, s source) (string, error) {
-	stored, begun := r.outputs.LoadOrStore(s.state.ID(), &outputsRead{done: make(chan struct{})})
-	read := stored.(*outputsRead)
-	if !begun {
-		read.digest, read.err = s.digest(ctx)
-		close(read.done)
-	}
-	<-read.done
-	return read.digest, read.err
-}
-
-// A source is a state whose outputs a unit may use.
-type source struct {
-	access storage.Access
-	state  backend.State
-}
-
-func (r *Reader) sources(ctx context.Context, p storage.Purpose, u storage.Unit) (sources []source, err error) {
-	for _, upstream := range u.Upstreams() {
-		opened, err := r.Storage.Unit(ctx, p, upstream)
-		if err != nil {
-			return nil, errors.New("its upstream " + upstream.String() + " cannot be read")
-		}
-		sources = append(sources, source{opened.Access(), opened.State})
-	}
-	remote, err := u.RemoteStates(ctx)
-	for _, state := range remote {
-		sources = append(sources, source{u.Access(), state})
-	}
-	return sources, err
-}
-
-// digest is "" for a state with no outputs.
-func (s source) digest(ctx context.Context) (string, error) {
-	state, err := s.access.LoadState(ctx, s.state)
-	switch {
-	case state.Encrypted:
-		return state.Version.SHA256, err
-	case len(state.Outputs) == 0:
-		return "", err
-	}
-	return record.DigestOf(state.Outputs), err
-}
-
-// MarkInSync records that the unit's state, at that revision, matches commit.
-// With no fingerprint, the unit will be planned again.
-func MarkInSync(ctx context.Context, u storage.Unit, commit string, f *record.Fingerprint, state store.Revision) error {
-	if f != nil {
-		f = new(*f)
-		f.Managed = u.Inputs().Managed() // an apply may have written those files
-	}
-	return u.Records.MarkInSync(ctx, commit, f, state)
+	return u.Records.MarkInSync(ctx, m, base)
 }

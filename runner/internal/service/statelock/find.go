@@ -30,7 +30,11 @@ type Found struct {
 // Find looks for a state of u that waits for recover: in this checkout, beside
 // the state, and among the artifacts of the latest apply. It returns nil if there is none.
 func (r *Rescuer) Find(ctx context.Context, u storage.Unit, latest *record.Apply) (*Found, error) {
-	for _, place := range []journal.Unit{r.inCheckout(u), u.Records} {
+	return r.findIn(ctx, u, latest, r.inCheckout(u), u.Records)
+}
+
+func (r *Rescuer) findIn(ctx context.Context, u storage.Unit, latest *record.Apply, places ...journal.Unit) (*Found, error) {
+	for _, place := range places {
 		stored, err := place.Rescued(ctx)
 		if err != nil {
 			return nil, err
@@ -66,7 +70,19 @@ func (r *Rescuer) findInArtifacts(ctx context.Context, u storage.Unit, job int64
 
 // CheckNoneWaits refuses to change a unit whose true state has not been recovered.
 func (r *Rescuer) CheckNoneWaits(ctx context.Context, u storage.Unit, latest *record.Apply) error {
-	found, err := r.Find(ctx, u, latest)
+	return r.checkNoneIn(ctx, u, latest, r.inCheckout(u), u.Records)
+}
+
+// CheckNoneListed is [Rescuer.CheckNoneWaits] for one of many units. It asks the bucket only if the list has the unit.
+func (r *Rescuer) CheckNoneListed(ctx context.Context, u storage.Unit, latest *record.Apply, list journal.RescueList) error {
+	if list.Has(u.Records) {
+		return r.CheckNoneWaits(ctx, u, latest)
+	}
+	return r.checkNoneIn(ctx, u, latest, r.inCheckout(u))
+}
+
+func (r *Rescuer) checkNoneIn(ctx context.Context, u storage.Unit, latest *record.Apply, places ...journal.Unit) error {
+	found, err := r.findIn(ctx, u, latest, places...)
 	if found == nil {
 		return err
 	}

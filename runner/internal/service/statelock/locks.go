@@ -46,31 +46,36 @@ func UnlockHint(branch string) string {
 		"if you are sure that it has ended, run `tfrun unlock --force --branch " + report.ShellWord(branch) + "`"
 }
 
-// WhenUnlocked runs step, which locks the unit's state and any others given, as
-// soon as they are free. tfrun does the waiting, because the gcs backend's own
-// gives up early when several runs contend, and cannot heal a lock.
-func (l *Locks) WhenUnlocked(ctx context.Context, u storage.Unit, step func() error, others ...backend.State) error {
-	states := append([]backend.State{u.State}, others...)
-	for _, state := range states {
-		if err := backend.CheckMayLock(ctx, state); err != nil {
-			return err
-		}
+// WhenUnlocked runs step, which locks the unit's state, as soon as that is free.
+func (l *Locks) WhenUnlocked(ctx context.Context, u storage.Unit, step func() error) error {
+	if err := backend.CheckMayLock(ctx, u.State); err != nil {
+		return err
 	}
 	// Reading this kind of lock costs as much as taking it, so the step goes first.
-	if _, probed := u.State.(backend.LockProber); probed {
-		if err := l.withIntent(ctx, u, states, step); !errors.Is(err, terraform.ErrLocked) {
+	_, probed := u.State.(backend.LockProber)
+	return l.WhenFree(ctx, u, probed, func() error { return l.withIntent(ctx, u, u.State, step, neverSure) })
+}
+
+// WhenFree runs step once the unit's state is not locked, and again whenever it gives [terraform.ErrLocked].
+// With seemsFree, the first try comes before any look. A step that takes the lock must record its [Intent].
+//
+// tfrun does the waiting, because the gcs backend's own gives up early when
+// several runs contend, and cannot heal a lock.
+func (l *Locks) WhenFree(ctx context.Context, u storage.Unit, seemsFree bool, step func() error) error {
+	if seemsFree {
+		if err := step(); !errors.Is(err, terraform.ErrLocked) {
 			return err
 		}
 	}
 	// Any other lock's file outlives a killed process, so only trying tells whether it is held.
 	_, readable := u.State.(backend.LockBreaker)
 	for wait := l.newWait(l.Log.For(u)); ; {
-		held := l.firstLive(ctx, u, states)
+		held := l.liveLock(ctx, u)
 		if held == nil || !readable {
-			if err := l.withIntent(ctx, u, states, step); !errors.Is(err, terraform.ErrLocked) {
+			if err := step(); !errors.Is(err, terraform.ErrLocked) {
 				return err
 			}
-			held = l.firstLive(ctx, u, states)
+			held = l.liveLock(ctx, u)
 		}
 		again, err := wait.pause(ctx, "the lock held by "+held.String())
 		if err != nil {
@@ -82,15 +87,11 @@ func (l *Locks) WhenUnlocked(ctx context.Context, u storage.Unit, step func() er
 	}
 }
 
-// firstLive returns the first of the states' locks that is held and cannot be healed.
+// liveLock returns the state's lock if it is held and cannot be healed.
 // One that cannot be read counts as free: the engine then meets it, and says so.
-func (l *Locks) firstLive(ctx context.Context, u storage.Unit, states []backend.State) *Held {
-	for _, state := range states {
-		if held, _ := l.Heal(ctx, u, state); held != nil {
-			return held
-		}
-	}
-	return nil
+func (l *Locks) liveLock(ctx context.Context, u storage.Unit) *Held {
+	held, _ := l.Heal(ctx, u, u.State)
+	return held
 }
 
 const (

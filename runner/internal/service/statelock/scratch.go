@@ -13,7 +13,7 @@ import (
 // WithScratch runs step, which makes a scratch state for u. No run will lock that
 // state again, so the intent is what lets a later one clear what this one leaves.
 func (l *Locks) WithScratch(ctx context.Context, u storage.Unit, scratch backend.State, step func() error) error {
-	return l.withIntent(ctx, u, []backend.State{scratch}, step)
+	return l.withIntent(ctx, u, scratch, step, neverSure)
 }
 
 // clearScratch removes the scratch state whose lock has that name, and tells whether it did. Its run must have ended.

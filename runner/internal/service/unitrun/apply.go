@@ -19,7 +19,7 @@ type Applied struct {
 	State storage.Snapshot
 }
 
-// Apply applies the session's plan. The caller must do so under [statelock.Locks.WhenUnlocked].
+// Apply applies the session's plan. The caller must do so under a [statelock.Intent].
 // A state that the engine cannot upload is rescued.
 func (s *Session) Apply(ctx context.Context) (Applied, error) {
 	s.log.Status(report.Applying)
@@ -27,6 +27,7 @@ func (s *Session) Apply(ctx context.Context) (Applied, error) {
 	out, err := s.engine.Apply(ctx)
 	ctx = context.WithoutCancel(ctx)
 	if err != nil {
+		out.MayBeLocked = true // even if the rescue makes a success of it
 		failed := statelock.FailedApply{Base: s.job.State.Version, Began: began, Printed: out.DumpedState, Err: err}
 		err = s.executor.Rescuer.Rescue(ctx, s.unit, failed)
 	}

@@ -50,6 +50,8 @@ type Job struct {
 	Engine terraform.Engine
 	// State is the unit's state before the engine runs.
 	State storage.Snapshot
+	// SeemsUnlocked is set if a listing has shown no lock, so that the engine may try before tfrun looks again.
+	SeemsUnlocked bool
 }
 
 // Subject says what a plan of the job is for.

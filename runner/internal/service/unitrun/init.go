@@ -11,6 +11,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 )
 
@@ -45,7 +46,7 @@ func (s *Session) createWorkspace(ctx context.Context, workspace string) error {
 	case backend.Prefixed:
 		return s.createState(ctx, state, workspace)
 	case backend.WorkspaceCreator:
-		return s.executor.Locks.WhenUnlocked(ctx, s.unit, func() error { return state.CreateWorkspace(ctx) })
+		return s.executor.Locks.WhenFree(ctx, s.unit, s.job.SeemsUnlocked, func() error { return state.CreateWorkspace(ctx) })
 	}
 	return nil
 }
@@ -54,19 +55,30 @@ func (s *Session) folder() backend.Folder {
 	return backend.Folder{Dir: s.unit.Dir(), OldCommit: s.unit.Commit() != ""}
 }
 
-// createState gives the unit an empty state, unless it has one by now. Init
-// opens the default workspace whenever the one wanted is missing, and that
-// state may be locked, forbidden or under another key. So init runs under a
-// scratch prefix. The state that it makes there is copied, and so has whatever
-// encryption the stack asks for.
-func (s *Session) createState(ctx context.Context, prefixed backend.Prefixed, workspace string) error {
+// createState gives the unit an empty state, unless it has one by now. Init would
+// open the default workspace otherwise, and that state may be locked, forbidden or under another key.
+func (s *Session) createState(ctx context.Context, prefixed backend.Prefixed, workspace string) (err error) {
+	empty := tfstate.NewEmpty(s.job.Engine.Version)
+	if s.job.Engine.CanEncryptState() && s.code.MayEncrypt(s.env) {
+		if empty, err = s.emptyStateOfEngine(ctx, prefixed, workspace); err != nil {
+			return err
+		}
+	}
+	if err := s.unit.State.Replace(ctx, empty, store.Absent); !errors.Is(err, store.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// emptyStateOfEngine runs init under a scratch prefix. The state that it makes there has whatever encryption the stack asks for.
+func (s *Session) emptyStateOfEngine(ctx context.Context, prefixed backend.Prefixed, workspace string) ([]byte, error) {
 	scratch := prefixed.DefaultUnder(record.ScratchPrefix(s.unit.Workspace()) + rand.Text())
 	if err := backend.CheckMayLock(ctx, scratch); err != nil {
-		return err
+		return nil, err
 	}
 	args, err := scratch.Init(s.folder())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The engine reads terraform.workspace, on which a key may depend, before it falls back to the default one.
 	initErr := s.executor.Locks.WithScratch(ctx, s.unit, scratch, func() error { return s.initEngine(ctx, args.Settings, workspace) })
@@ -75,10 +87,7 @@ func (s *Session) createState(ctx context.Context, prefixed backend.Prefixed, wo
 		_ = scratch.Delete(ctx, empty.Revision) // one that stays does no harm
 	}
 	if err := cmp.Or(initErr, err); err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.unit.State.Replace(ctx, empty.Data, store.Absent); err != nil && !errors.Is(err, store.ErrConflict) {
-		return err
-	}
-	return s.engine.ForgetBackend()
+	return empty.Data, s.engine.ForgetBackend()
 }

@@ -12,6 +12,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 )
 
@@ -69,8 +70,8 @@ type Slot struct {
 	Last bool
 }
 
-// RunAll calls work for each slot, at most limit at once, each after its unit's
-// upstreams. The slots must be in that order. Work gets the indexes of those that it waited for.
+// RunAll calls work for each slot, each after its unit's upstreams. The slots must be in that order.
+// At most limit of them run an engine at once. Work gets the indexes of those that it waited for.
 func RunAll(log *report.Log, doing report.Activity, slots []Slot, limit int, work func(i int, after []int)) {
 	turns, engines := turnsOf(slots), 0
 	for _, slot := range slots {
@@ -79,31 +80,58 @@ func RunAll(log *report.Log, doing report.Activity, slots []Slot, limit int, wor
 		}
 	}
 	defer log.SideBySide(doing, min(engines, limit))()
-	flow.Run(turns, limit, func(i int) { work(i, turns[i].After) })
+	flow.Run(turns, flow.Limits{Heavy: limit, Light: store.RequestsAtOnce}, func(i int) {
+		if i >= len(slots) {
+			return
+		}
+		var after []int
+		for _, j := range turns[i].After {
+			if j < len(slots) {
+				after = append(after, j)
+			} else {
+				after = append(after, turns[j].After...)
+			}
+		}
+		work(i, after)
+	})
 }
 
+// turnsOf returns a turn for each slot, and then one for each [layout.Group], which ends once its units have.
 func turnsOf(slots []Slot) []flow.Turn {
 	turns, position := make([]flow.Turn, len(slots)), map[*layout.Unit]int{}
+	positionsOf := func(units []*layout.Unit) (found []int) {
+		for _, u := range units {
+			if i, included := position[u]; included {
+				found = append(found, i)
+			}
+		}
+		return found
+	}
+	turnOfGroup := map[*layout.Group]int{}
 	for i, slot := range slots {
+		var after []int
+		if group := slot.Unit.Earlier(); group != nil {
+			if _, known := turnOfGroup[group]; !known {
+				turnOfGroup[group] = len(turns)
+				turns = append(turns, flow.Turn{After: positionsOf(group.Units()), Light: true})
+			}
+			after = []int{turnOfGroup[group]}
+		}
+		after = append(after, positionsOf(slot.Unit.Needs())...)
+		if slot.Last {
+			after = allBefore(i)
+		}
+		turns[i] = flow.Turn{After: after, Holds: slot.holds(), Light: slot.Idle}
 		position[slot.Unit] = i
-		turns[i] = flow.Turn{After: slot.awaited(i, position), Holds: slot.holds()}
 	}
 	return turns
 }
 
-func (s Slot) awaited(own int, position map[*layout.Unit]int) (after []int) {
-	if s.Last {
-		for j := range own {
-			after = append(after, j)
-		}
-		return after
+func allBefore(i int) (indexes []int) {
+	for j := range i {
+		indexes = append(indexes, j)
 	}
-	for _, upstream := range s.Unit.Upstreams() {
-		if j, included := position[upstream]; included {
-			after = append(after, j)
-		}
-	}
-	return after
+	return indexes
 }
 
 // holds names what the unit cannot share with another that is running. The

@@ -10,6 +10,7 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
@@ -115,9 +116,19 @@ func (s *Session) runPlan(ctx context.Context, o PlanOptions) (made Plan, err er
 	if o.NoLock {
 		err = run()
 	} else {
-		err = s.executor.Locks.WhenUnlocked(ctx, s.unit, run)
+		err = s.planWhenFree(ctx, run)
 	}
 	return made, err
+}
+
+func (s *Session) planWhenFree(ctx context.Context, plan func() error) error {
+	if s.job.Engine.HangsOnDeniedLock() {
+		if err := backend.CheckMayLock(ctx, s.unit.State); err != nil {
+			return err
+		}
+	}
+	locks := s.executor.Locks
+	return locks.WhenFree(ctx, s.unit, s.job.SeemsUnlocked, func() error { return locks.WithPlanIntent(ctx, s.unit, plan) })
 }
 
 func (s *Session) readPlan(ctx context.Context) (*plan.Document, []byte, error) {

@@ -21,7 +21,7 @@ import (
 // Pack returns the session's plan with all that its apply needs, but for where it came from.
 func (s *Session) Pack(made Plan) (saved *record.SavedPlan, err error) {
 	saved = &record.SavedPlan{Subject: s.job.Subject(), HasChanges: made.HasChanges(), ChangesOutputs: made.ChangesOutputs(), State: made.From.Version}
-	saved.Checks = made.Checks
+	saved.StateRevision, saved.Checks = made.From.Revision, made.Checks
 	if plan.Mentions(made.JSON, s.unit.Root()) {
 		saved.Checkout = s.unit.Root()
 	}

@@ -153,6 +153,10 @@ func (a *Applier) applyBatch(ctx context.Context, req Request, b batch, pending 
 	}
 	a.findMovedUpstreams(ctx, b)
 	p.outcomes, err = a.applyAll(ctx, b, terms{presser: p.presser, admission: p.admission, rules: rules, masks: a.Masks, redeploys: pending}, req.Parallelism)
+	for _, w := range b.workspaces {
+		// If this fails, the record still says "applying", which leaves the redeploy pending.
+		a.Log.Warn(pending[w.Name].ApplyEnded(context.WithoutCancel(ctx)))
+	}
 	return p, fault.Worst(append(p.admission.refusals(), err)...)
 }
 

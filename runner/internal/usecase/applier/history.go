@@ -8,18 +8,36 @@ import (
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
 // readHistories marks the steps that are done already, and refuses one whose plan is used up or has been overtaken.
 func (a *Applier) readHistories(ctx context.Context, steps []*step) error {
-	return flow.Each(steps, store.RequestsAtOnce, func(_ int, s *step) (err error) {
-		if s.record, err = s.unit.Records.Read(ctx); err != nil {
+	units := unitsOf(steps)
+	var surveys map[storage.RecordSet]journal.Survey
+	var rescued map[storage.RecordSet]journal.RescueList
+	err := flow.Together(
+		func() (err error) {
+			surveys, err = storage.ByRecordSet(ctx, units, (*journal.Journal).Survey)
+			return err
+		},
+		func() (err error) {
+			rescued, err = storage.ByRecordSet(ctx, units, (*journal.Journal).ListRescued)
+			return err
+		},
+	)
+	if err != nil {
+		return err
+	}
+	return flow.Each(steps, backend.StatesAtOnce, func(_ int, s *step) (err error) {
+		if s.record, err = surveys[s.unit.RecordSet()].Read(s.unit.Records); err != nil {
 			return err
 		}
 		latest := s.record.Record.Latest
-		if err := a.Rescuer.CheckNoneWaits(ctx, s.unit, latest); err != nil {
+		if err := a.Rescuer.CheckNoneListed(ctx, s.unit, latest, rescued[s.unit.RecordSet()]); err != nil {
 			return err
 		}
 		s.appliedEarlier, err = checkHistory(s.unit.String(), s.origin, s.pin.Follows, latest)

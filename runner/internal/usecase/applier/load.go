@@ -54,6 +54,13 @@ func (s *step) isPending() bool { return !s.appliedEarlier }
 
 func (s *step) retires() bool { return s.pin.RetiredFrom != "" }
 
+func unitsOf(steps []*step) (units []storage.Unit) {
+	for _, s := range steps {
+		units = append(units, s.unit)
+	}
+	return units
+}
+
 // originOf returns the run that saved the pin's plan.
 func (b batch) originOf(pin record.Pin) record.Origin { return *cmp.Or(pin.Share, &b.origin) }
 

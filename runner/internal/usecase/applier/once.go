@@ -18,27 +18,44 @@ import (
 
 // applyOnce uses the plan up, unless the engine stops before it begins.
 func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignment, changes []plan.Change) (applied unitrun.Applied, err error) {
-	if _, err := checkState(ctx, o.unit, o.plan.SavedPlan); err != nil {
-		return applied, err
-	}
 	// The record is written as if the job were about to be killed. Any other ending amends it.
 	previous, started := o.record.Record.Latest, o.attempt
 	started.MayHaveSealed = a.Rescuer.MaySeal(o.unit)
 	started.Risks = risksOf(changes)
 	hooksWerePending := o.record.Record.HooksPending
 	o.record.Record.HooksPending = len(o.unit.Hooks().At(config.AfterApply)) > 0
+	intent, earlierIntent := a.Locks.NewIntent(ctx, o.unit, o.unit.State), o.record.Record.Locking
+	o.record.Record.Locking = intent.Record()
 	if err := o.writeAttempt(ctx, started, record.Started); err != nil {
 		return applied, err
 	}
 
-	log, touched := a.Log.For(o.unit), false
-	if err = o.redeploy.MarkPending(ctx, o.planID, o.pin.Stack); err == nil {
+	touched := false
+	apply := func() (err error) {
+		if err := o.redeploy.MarkPending(ctx, o.planID, o.pin.Stack); err != nil {
+			return err
+		}
 		applied, err = s.Apply(ctx)
 		touched = mayHaveChanged(applied, o.plan.State, err)
-		// If this fails, the record still says "applying", which leaves the redeploy pending.
-		log.Warn(o.redeploy.ApplyEnded(context.WithoutCancel(ctx), o.pin.Stack, touched))
+		return err
+	}
+	lockMayStay, err := intent.Run(ctx, apply, func() bool { return !applied.MayBeLocked })
+	switch {
+	case lockMayStay:
+		o.record.Record.Locking = intent.Record()
+	case touched:
+		o.record.Record.Locking = nil
+	default:
+		o.record.Record.Locking = earlierIntent
+	}
+	if touched {
+		o.redeploy.NoteChange()
 	}
 
+	log := a.Log.For(o.unit)
+	if err == nil && o.record.Record.HooksPending {
+		log.Warn(o.unit.Records.Write(ctx, o.record)) // the intent must not outlast the lock by as long as the hooks take
+	}
 	switch {
 	case err == nil:
 		err = o.runAfterApply(ctx, s)

@@ -110,11 +110,11 @@ func (a *Applier) applyWithHistory(ctx context.Context, o assignment, out *outco
 		return err
 	}
 
-	fingerprint := o.plan.Fingerprint
+	match := journal.Match{Commit: o.attempt.Commit, Fingerprint: o.plan.Fingerprint, State: out.state}
 	if out.replan != nil {
-		fingerprint = out.replan.fingerprint
+		match.Fingerprint = out.replan.fingerprint
 	}
-	log.Warn(skip.MarkInSync(context.WithoutCancel(ctx), o.unit, o.attempt.Commit, fingerprint, out.state)) // losing that costs only a plan
+	log.Warn(skip.MarkInSync(context.WithoutCancel(ctx), o.unit, match, o.plan.Sync)) // losing that costs only a plan
 	return nil
 }
 
@@ -145,7 +145,15 @@ func (a *Applier) applyPlan(ctx context.Context, o assignment, changes []plan.Ch
 		if err := s.RunHooks(ctx, config.BeforeApply, o.retires()); err != nil {
 			return fault.Errorf("%w", err).Hintf("nothing was applied; fix the cause, then retry the job")
 		}
-		return a.Locks.WhenUnlocked(ctx, o.unit, func() error {
+		// The engine itself refuses a state that has moved on. tfrun looks again as well after anything but init.
+		justChecked := job.SeemsUnlocked && out.replan == nil && len(o.unit.Hooks()) == 0
+		return a.Locks.WhenFree(ctx, o.unit, job.SeemsUnlocked, func() error {
+			if !justChecked {
+				if _, err := checkState(ctx, o.unit, o.plan.SavedPlan); err != nil {
+					return err
+				}
+			}
+			justChecked = false
 			applied, err := a.applyOnce(ctx, s, o, changes)
 			out.diagnostics, out.state = applied.Diagnostics, applied.State.Revision
 			return err

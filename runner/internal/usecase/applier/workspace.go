@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
@@ -29,24 +32,18 @@ func checkPlanned(manifest *record.Manifest, workspace string) error {
 	return fault.Refusef("the saved plan has no stack of the workspace %s", workspace).Hintf("%s", hint)
 }
 
-// outsideUpstreams returns the step's upstreams that another job applies.
-func (b batch) outsideUpstreams(s *step) []*layout.Unit {
-	if b.only == "" || s.appliedEarlier {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(s.unit.Upstreams()), func(u *layout.Unit) bool { return u.Workspace() == b.only })
-}
+// isOutside tells an upstream that another job applies.
+func (b batch) isOutside(u *layout.Unit) bool { return b.only != "" && u.Workspace() != b.only }
 
 // checkOrder refuses to get ahead of an upstream in another workspace.
 func (a *Applier) checkOrder(ctx context.Context, b batch) error {
-	var upstreams []storage.Unit
-	seen := map[*layout.Unit]bool{}
-	for _, s := range b.steps {
-		for _, u := range b.outsideUpstreams(s) {
-			if seen[u] {
+	var outside []storage.Unit
+	var upstreams layout.UpstreamSet
+	for _, s := range b.pendingIn(b.only) {
+		for _, u := range upstreams.Add(s.unit.Unit) {
+			if !b.isOutside(u) {
 				continue
 			}
-			seen[u] = true
 			if u.Err() != nil {
 				return gate.NotAppliedYet(u.Workspace(), u.Err())
 			}
@@ -54,13 +51,13 @@ func (a *Applier) checkOrder(ctx context.Context, b batch) error {
 			if err != nil {
 				return err
 			}
-			if err := checkNoPlanWaits(ctx, b, opened); err != nil {
-				return err
-			}
-			upstreams = append(upstreams, opened)
+			outside = append(outside, opened)
 		}
 	}
-	return a.Gates.CheckApplied(ctx, b.origin.Commit, upstreams)
+	if err := flow.Each(outside, backend.StatesAtOnce, func(_ int, u storage.Unit) error { return checkNoPlanWaits(ctx, b, u) }); err != nil {
+		return err
+	}
+	return a.Gates.CheckApplied(ctx, b.origin.Commit, outside)
 }
 
 // checkNoPlanWaits refuses while the manifest has changes for u that nobody has tried.
@@ -85,18 +82,19 @@ func checkNoPlanWaits(ctx context.Context, b batch, u storage.Unit) error {
 // not known to be as they were planned. It must run before any step is applied.
 func (a *Applier) findMovedUpstreams(ctx context.Context, b batch) {
 	reader := &skip.Reader{Storage: a.Storage}
-	for _, s := range b.steps {
-		outside := b.outsideUpstreams(s)
-		if len(outside) == 0 {
-			continue
+	_ = flow.Each(b.pendingIn(b.only), store.RequestsAtOnce, func(_ int, s *step) error { // a doubt is no error
+		if s.unit.Earlier() == nil && !slices.ContainsFunc(s.unit.Needs(), b.isOutside) {
+			return nil
 		}
 		now, err := reader.Upstreams(ctx, storage.ToChange, s.unit)
 		if planned := s.plannedFrom(ctx); err == nil && planned != nil && planned.Upstreams == now {
-			continue
+			return nil
 		}
 		// One digest covers them all, so this names the likeliest.
+		outside := slices.DeleteFunc(slices.Clone(s.unit.Upstreams()), func(u *layout.Unit) bool { return !b.isOutside(u) })
 		s.movedOutside = outside[max(0, slices.IndexFunc(outside, s.unit.Reads))]
-	}
+		return nil
+	})
 }
 
 // plannedFrom returns what the step's plan, or the decision to skip it, went by. It is nil in any doubt.

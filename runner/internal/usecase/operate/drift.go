@@ -112,7 +112,7 @@ func (c *DriftChecker) checkWorkspace(ctx context.Context, w *layout.Workspace, 
 		units, errs = append(units, checked), append(errs, err)
 	}
 	for _, u := range w.Units {
-		if !hasStack(applied, u.Path()) {
+		if !slices.ContainsFunc(applied, func(r storage.Recorded) bool { return r.Path() == u.Path() }) {
 			units = append(units, report.DriftUnit{Unit: notCompared(u, "tfrun has never applied it"), Pending: true})
 		}
 	}

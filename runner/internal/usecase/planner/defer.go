@@ -22,7 +22,7 @@ func whyDeferUnplanned(u *layout.Unit, upstreams []*outcome) string {
 			return "it waits for " + up.unit.String() + ", which is deferred"
 		}
 		// Terraform creates a missing state when it reads it, and a preview must not write.
-		missing := up.plannable() && !up.skipped && !up.job.State.Exists()
+		missing := up.plannable() && !up.job.State.Exists()
 		if missing && up.preview() && u.Reads(up.unit) {
 			return readsMissing(up.unit)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
@@ -44,6 +45,8 @@ type readyTask struct {
 	decision    skip.Decision
 	// listed is the revision of its state that the decision went by.
 	listed store.Revision
+	// sync is its record of what it has matched, as far as that was read.
+	sync record.SyncBase
 	// mayRun is false when neither it nor any upstream has changed. Its state is then not read.
 	mayRun bool
 
@@ -125,12 +128,24 @@ func (p *Planner) prepareTasks(ctx context.Context, tasks []task, rules gate.Rul
 	p.decideSkips(ctx, ready, rules, whyAll)
 	p.planDrifted(ctx, ready)
 
-	mayRun := map[*layout.Unit]bool{}
-	for _, t := range ready {
-		t.mayRun = !t.decision.Unchanged || slices.ContainsFunc(t.unit.Upstreams(), func(u *layout.Unit) bool { return mayRun[u] })
-		mayRun[t.unit] = t.mayRun
-	}
+	markMayRun(ready)
 	return ready, flow.Each(ready, store.RequestsAtOnce, func(_ int, t *readyTask) error { return p.readState(ctx, t) })
+}
+
+// markMayRun takes tasks that are each after their upstreams.
+func markMayRun(tasks []*readyTask) {
+	units, groups := map[*layout.Unit]bool{}, map[*layout.Group]bool{}
+	anyMayRun := func(upstreams []*layout.Unit) bool {
+		return slices.ContainsFunc(upstreams, func(u *layout.Unit) bool { return units[u] })
+	}
+	for _, t := range tasks {
+		earlier := t.unit.Earlier()
+		if _, known := groups[earlier]; !known {
+			groups[earlier] = anyMayRun(earlier.Units())
+		}
+		t.mayRun = !t.decision.Unchanged || groups[earlier] || anyMayRun(t.unit.Needs())
+		units[t.unit] = t.mayRun
+	}
 }
 
 // open finds the unit's storage and its engine.
@@ -165,15 +180,20 @@ func (p *Planner) decideSkips(ctx context.Context, tasks []*readyTask, rules gat
 		if rules.Err == nil {
 			t.fingerprint = fingerprint
 		}
+		state := states[t.job.Unit.State.ID()]
+		t.job.SeemsUnlocked = listErr == nil && !state.Locked
 		switch doubt := cmp.Or(err, rules.Err, listErr); {
 		case whyAll != "":
 			t.decision = skip.Decision{Reason: whyAll}
 		case doubt != nil:
 			t.decision = skip.InDoubt(doubt)
 		default:
-			state := states[t.job.Unit.State.ID()]
 			t.decision = skip.Decide(ctx, t.job.Unit.Records, *fingerprint, state)
-			t.listed, t.record = state.Revision, t.decision.Record
+			t.listed, t.record, t.sync = state.Revision, t.decision.Record, t.decision.Sync
+			return nil
+		}
+		if !t.preview() {
+			_, t.sync, _ = t.job.Unit.Records.SyncWithBase(ctx) // a wrong one costs only requests
 		}
 		return nil
 	})
@@ -185,12 +205,18 @@ func (p *Planner) readState(ctx context.Context, t *readyTask) (err error) {
 		return nil
 	}
 	u := t.job.Unit
-	if t.job.State, err = p.Executor.LoadState(ctx, u); err != nil {
-		return err
+	var reading sync.WaitGroup
+	if t.record == nil {
+		reading.Go(func() {
+			if entry, err := u.Records.Read(ctx); err == nil { // the apply checks the record again, so a plan can do without it
+				t.record = entry.Record
+			}
+		})
 	}
-	// The apply checks the record again, so a plan can do without it.
-	if entry, err := u.Records.Read(ctx); err == nil {
-		t.record = entry.Record
+	t.job.State, err = p.Executor.LoadState(ctx, u)
+	reading.Wait()
+	if err != nil {
+		return err
 	}
 	if t.record != nil && t.record.Unfinished() {
 		err := p.Rescuer.CheckNoneWaits(ctx, u, t.record.Latest)

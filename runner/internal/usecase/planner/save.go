@@ -9,26 +9,34 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/unitrun"
 )
 
 // recordBeforePlan writes what must be known even if the plan goes no further.
-func recordBeforePlan(ctx context.Context, u storage.Unit, origin record.Origin, upstreamChanges bool) error {
-	entry, err := u.Records.Read(ctx)
-	if err != nil {
-		return err
-	}
-	// Planning creates a review's state. The record lets destroy find it even after the stack has left the branch.
-	if flow.IsReview(u.Workspace()) && !entry.Exists() {
-		entry.Record.FirstPlan = &origin
-		if err := u.Records.Write(ctx, entry); err != nil && !errors.Is(err, store.ErrConflict) {
+func recordBeforePlan(ctx context.Context, origin record.Origin, o *outcome) error {
+	u := o.job.Unit
+	if !o.record.Stored() || !o.job.State.Exists() {
+		if err := recordReview(ctx, u, origin); err != nil {
 			return err
 		}
 	}
-	if upstreamChanges && u.Config().IsSource(u.Workspace()) {
+	if o.provisional && u.Config().IsSource(u.Workspace()) {
 		return u.Records.MarkAwaitsUpstream(ctx)
+	}
+	return nil
+}
+
+// recordReview gives a review's unit a record, unless it has one. Planning creates
+// a review's state, and the record lets destroy find it even after the stack has left the branch.
+func recordReview(ctx context.Context, u storage.Unit, origin record.Origin) error {
+	if !flow.IsReview(u.Workspace()) {
+		return nil
+	}
+	if err := u.Records.Create(ctx, &record.Unit{FirstPlan: &origin}); !errors.Is(err, store.ErrConflict) {
+		return err
 	}
 	return nil
 }
@@ -39,6 +47,9 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 	log.Status(report.SavingPlan)
 	// It is read after the plan, which may have waited for another apply.
 	entry, err := u.Records.Read(ctx)
+	if err == nil && !entry.Exists() {
+		err = recordReview(ctx, u, origin) // a destroy may have removed it meanwhile
+	}
 	if err != nil {
 		return record.Pin{}, err
 	}
@@ -47,7 +58,7 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 	if err != nil {
 		return record.Pin{}, err
 	}
-	saved.Origin, saved.Repair = origin, o.repair
+	saved.Origin, saved.Repair, saved.Sync = origin, o.repair, o.sync
 	if !o.policy.Shuts() { // or a later skip would hide the denial
 		saved.Fingerprint = o.fingerprint
 	}
@@ -58,7 +69,8 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 
 	// With an upstream still to be applied, only the apply can tell.
 	if !saved.HasChanges && !o.retire && !o.provisional && !o.repair.Partial() && !entry.Record.HooksPending {
-		log.Warn(skip.MarkInSync(ctx, u, origin.Commit, saved.Fingerprint, o.plan.From.Revision)) // losing that costs only a plan
+		match := journal.Match{Commit: origin.Commit, Fingerprint: saved.Fingerprint, State: o.plan.From.Revision}
+		log.Warn(skip.MarkInSync(ctx, u, match, o.sync)) // losing that costs only a plan
 	}
 	return record.Pin{Subject: saved.Subject, SHA256: digest, Follows: entry.Record.LatestPlan()}, nil
 }

@@ -54,16 +54,14 @@ func digestOfWhole(scopes []*scope, tasks []task) string {
 // take returns the share's tasks. It borrows their upstreams from other shares,
 // to learn what those are about to change.
 func (s *Share) take(all []task) (tasks []task) {
-	needed := map[*layout.Unit]bool{}
+	var needed layout.UpstreamSet
 	for i, t := range slices.Backward(all) {
 		t.borrowed = i%s.Total != s.Index-1
-		if t.borrowed && !needed[t.unit] {
+		if t.borrowed && !needed.Has(t.unit) {
 			continue
 		}
 		tasks = append(tasks, t)
-		for _, upstream := range t.unit.Upstreams() {
-			needed[upstream] = true
-		}
+		needed.Add(t.unit)
 	}
 	slices.Reverse(tasks)
 	return tasks

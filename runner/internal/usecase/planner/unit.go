@@ -42,7 +42,9 @@ func (p *Planner) planAll(ctx context.Context, req Request, work workload) []*ou
 	unitrun.RunAll(p.Log, report.Planning, slots, req.Parallelism, func(i int, after []int) {
 		var upstreams []*outcome
 		for _, j := range after {
-			upstreams = append(upstreams, outcomes[j])
+			if !outcomes[j].skipped { // a skipped unit has no effect on the next
+				upstreams = append(upstreams, outcomes[j])
+			}
 		}
 		outcomes[i] = p.planUnit(ctx, req.Origin, work.rules, work.tasks[i], upstreams)
 	})
@@ -107,7 +109,7 @@ func (p *Planner) runEngine(ctx context.Context, origin record.Origin, rules gat
 	}
 
 	options.Pin = true
-	if err := recordBeforePlan(ctx, o.job.Unit, origin, o.provisional); err != nil {
+	if err := recordBeforePlan(ctx, origin, o); err != nil {
 		return err
 	}
 	return p.Executor.Run(ctx, o.job, func(s *unitrun.Session) (err error) {

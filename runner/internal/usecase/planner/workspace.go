@@ -26,15 +26,19 @@ func (s *scope) narrow(workspace string) error {
 // that does not exist yet. It returns a notice if any task waits for another workspace.
 func (p *Planner) lookAtOtherWorkspaces(ctx context.Context, tasks []*readyTask) (notices []string) {
 	var others []string
+	var upstreams layout.UpstreamSet
 	for _, t := range tasks {
-		for _, upstream := range t.unit.Upstreams() {
-			if upstream.Workspace() == t.unit.Workspace() {
-				continue
-			}
-			if !slices.Contains(others, upstream.Workspace()) {
+		isOutside := func(u *layout.Unit) bool { return u.Workspace() != t.unit.Workspace() }
+		for _, upstream := range upstreams.Add(t.unit) {
+			if isOutside(upstream) && !slices.Contains(others, upstream.Workspace()) {
 				others = append(others, upstream.Workspace())
 			}
-			if t.mayRun && t.unit.Reads(upstream) && p.hasNoState(ctx, t.scope, upstream) {
+		}
+		if !t.mayRun {
+			continue
+		}
+		for _, upstream := range t.unit.Upstreams() {
+			if isOutside(upstream) && t.unit.Reads(upstream) && p.hasNoState(ctx, t.scope, upstream) {
 				t.missingUpstream = upstream
 			}
 		}

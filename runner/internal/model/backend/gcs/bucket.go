@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/identity"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
@@ -16,8 +17,9 @@ import (
 // Buckets opens each bucket once for each set of credentials. The zero value is
 // ready to use, and safe for concurrent use.
 type Buckets struct {
-	mu     sync.Mutex
-	opened map[connection]store.Bucket
+	mu         sync.Mutex
+	opened     map[connection]store.Bucket
+	lockChecks flow.Once[lockCheck, struct{}]
 }
 
 type connection struct {
@@ -25,12 +27,19 @@ type connection struct {
 	access store.Access
 }
 
+// A lockCheck asks whether some credentials may lock the states of a workspace.
+type lockCheck struct {
+	objects   store.Bucket
+	workspace string
+}
+
 // A Bucket is a bucket as one stack's backend block reaches it.
 type Bucket struct {
-	name     string
-	objects  store.Bucket
-	settings map[string]string
-	account  identity.Account
+	name       string
+	objects    store.Bucket
+	settings   map[string]string
+	account    identity.Account
+	lockChecks *flow.Once[lockCheck, struct{}]
 }
 
 // Open connects as the backend would with those settings and that environment,
@@ -52,7 +61,7 @@ func (b *Buckets) Open(ctx context.Context, connect store.Connector, name string
 		}
 		b.opened[key] = objects
 	}
-	return &Bucket{name: name, objects: b.opened[key], settings: settings, account: account}, nil
+	return &Bucket{name: name, objects: b.opened[key], settings: settings, account: account, lockChecks: &b.lockChecks}, nil
 }
 
 // Create makes a private, versioned bucket in a GCP project.
@@ -88,14 +97,18 @@ func (b *Bucket) StateAt(key string) (tfstate.Backend, bool) {
 // Workspaces implements [backend.Storage].
 func (b *Bucket) Workspaces(ctx context.Context, place tfstate.Backend) ([]string, error) {
 	entries, err := b.objects.List(ctx, strings.TrimPrefix(place.Prefix+"/", "/"))
-	var names []string
+	return b.WorkspacesAmong(entries, place), err
+}
+
+// WorkspacesAmong implements [backend.Bucket].
+func (*Bucket) WorkspacesAmong(entries []store.Entry, place tfstate.Backend) (names []string) {
 	for _, entry := range entries {
 		name := strings.TrimSuffix(path.Base(entry.Key), stateSuffix)
 		if entry.Key == path.Join(place.Prefix, name+stateSuffix) {
 			names = append(names, name)
 		}
 	}
-	return names, err
+	return names
 }
 
 // List implements [backend.Storage].

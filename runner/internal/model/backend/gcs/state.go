@@ -82,10 +82,13 @@ func (s *state) CheckMayLock(ctx context.Context) error {
 	return store.CheckMayWrite(ctx, s.bucket.objects, s.LockName())
 }
 
-// CheckMaySave tries the lock first, since a server that ignored the check's
-// precondition would empty the object.
+// CheckMaySave tries a lock first, since a server that ignored the check's
+// precondition would empty the object. One lock that passes will do for the workspace.
 func (s *state) CheckMaySave(ctx context.Context) error {
-	err := s.CheckMayLock(ctx)
+	_, err := s.bucket.lockChecks.Do(lockCheck{s.bucket.objects, s.workspace}, func() (struct{}, error) { return struct{}{}, s.CheckMayLock(ctx) })
+	if errors.Is(err, store.ErrDenied) {
+		err = s.CheckMayLock(ctx) // that may have been another state's
+	}
 	if err == nil {
 		err = store.CheckMayWrite(ctx, s.bucket.objects.Encrypted(), s.key())
 	}

@@ -9,7 +9,6 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/gitlab"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/tfstate"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
 )
@@ -116,7 +115,7 @@ func (s *Server) State(place tfstate.Backend, _ string) backend.State {
 
 // List implements [backend.Storage].
 func (*Server) List(ctx context.Context, states []backend.State) (map[string]backend.Listed, error) {
-	return backend.ListByReading(ctx, states, store.RequestsAtOnce)
+	return backend.ListByReading(ctx, states, backend.StatesAtOnce)
 }
 
 // Workspaces implements [backend.Storage].

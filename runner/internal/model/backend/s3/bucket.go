@@ -2,6 +2,7 @@ package s3
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -92,24 +93,32 @@ func (b *Bucket) StateAt(key string) (tfstate.Backend, bool) {
 }
 
 // Workspaces implements [backend.Storage].
-func (b *Bucket) Workspaces(ctx context.Context, place tfstate.Backend) (names []string, err error) {
-	place.Workspace = ""
+func (b *Bucket) Workspaces(ctx context.Context, place tfstate.Backend) ([]string, error) {
 	atKey, err := b.objects.List(ctx, place.Prefix)
 	if err != nil {
 		return nil, err
 	}
-	if len(atKey) > 0 && atKey[0].Key == place.Prefix {
+	others, err := b.objects.List(ctx, workspacesPrefix(place))
+	return b.WorkspacesAmong(slices.Concat(atKey, others), place), err
+}
+
+func workspacesPrefix(place tfstate.Backend) string {
+	return strings.TrimPrefix(place.WorkspacePrefix+"/", "/")
+}
+
+// WorkspacesAmong implements [backend.Bucket].
+func (*Bucket) WorkspacesAmong(entries []store.Entry, place tfstate.Backend) (names []string) {
+	place.Workspace = ""
+	if slices.ContainsFunc(entries, func(entry store.Entry) bool { return entry.Key == place.Prefix }) {
 		names = append(names, tfstate.DefaultWorkspace)
 	}
-	prefix := strings.TrimPrefix(place.WorkspacePrefix+"/", "/")
-	entries, err := b.objects.List(ctx, prefix)
 	for _, entry := range entries {
-		name, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, prefix), "/")
-		if name != tfstate.DefaultWorkspace && entry.Key == place.Resolved(name).Prefix {
+		name, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, workspacesPrefix(place)), "/")
+		if name != tfstate.DefaultWorkspace && entry.Key == place.Resolved(name).Prefix && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
-	return names, err
+	return names
 }
 
 // List implements [backend.Storage].
