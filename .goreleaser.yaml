@@ -7,7 +7,8 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X main.release=v{{ .Version }}"]
+    tags: [disable_grpc_modules, grpcnotrace, urfave_cli_no_docs]
+    ldflags: ["-s -w -funcalign=16 -X main.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

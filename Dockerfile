@@ -13,7 +13,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=${VERSION}" -o /out/tfrun ./cmd/tfrun
+RUN CGO_ENABLED=0 go build -tags disable_grpc_modules,grpcnotrace,urfave_cli_no_docs -trimpath -ldflags "-s -w -funcalign=16 -X main.release=${VERSION}" -o /out/tfrun ./cmd/tfrun
 
 
 FROM ${BASE_IMAGE} AS base

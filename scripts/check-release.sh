@@ -3,7 +3,7 @@
 # and an install of the last commit from a git URL. Each binary must run the
 # demo outside the checkout. Nothing is published; the snapshot stays in dist/.
 #
-# It needs goreleaser 2.6 or later, go, git, file and terraform on PATH.
+# It needs goreleaser 2.6 or later, go, git, make, file and terraform on PATH.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -11,13 +11,21 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 fail() { echo "check-release.sh: $*" >&2; exit 1; }
 say() { printf '\n### %s\n' "$*"; }
 
-for tool in goreleaser go git file terraform; do
+for tool in goreleaser go git make file terraform; do
   command -v "$tool" >/dev/null || fail "$tool is not on PATH"
 done
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export CHECKPOINT_DISABLE=1 TFRUN_CACHE_DIR=$scratch/cache
+
+# check_size BINARY: fails above 65 MB.
+check_size() {
+  local bytes
+  bytes=$(($(wc -c <"$1")))
+  [ "$bytes" -le 65000000 ] || fail "$1 has $bytes bytes, which is more than 65 MB"
+  echo "$bytes bytes"
+}
 
 # demo FOLDER: runs FOLDER/tfrun on FOLDER/examples/quickstart.
 demo() {
@@ -52,6 +60,7 @@ while read -r platform expected; do
   settings=$(go version -m "$scratch/$platform/tfrun")
   [[ $settings == *CGO_ENABLED=0* ]] || fail "the $platform binary was built with cgo"
   echo "$platform: ${BASH_REMATCH[0]}"
+  check_size "$scratch/$platform/tfrun"
 done <<'PLATFORMS'
 linux_amd64 ELF.*x86-64.*statically linked
 linux_arm64 ELF.*aarch64.*statically linked
@@ -68,7 +77,8 @@ demo "$native"
 
 say "Install from a git URL"
 git -c advice.detachedHead=false clone --quiet "file://$root" clone
-(cd clone && GOBIN=$scratch/installed go install ./cmd/tfrun)
+(cd clone && GOBIN=$scratch/installed make install)
+check_size installed/tfrun
 mkdir installed/examples
 mv clone/examples/quickstart installed/examples/
 rm -rf clone # the binary must not need its source

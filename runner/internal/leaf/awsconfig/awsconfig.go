@@ -133,3 +133,6 @@ func Optional(text string) *string {
 	}
 	return &text
 }
+
+// An Operation is one method of a client of the SDK.
+type Operation[In, Out, Options any] func(context.Context, *In, ...func(*Options)) (*Out, error)

@@ -9,13 +9,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/awsconfig"
 )
 
 // A LockTable is the DynamoDB table in which the s3 backend keeps locks and digests.
 // Each item has a LockID and one piece of text.
 type LockTable struct {
-	name   string
-	client *dynamodb.Client
+	name string
+	// The client itself is not kept, or the linker would keep all of its other operations too.
+	getItem    awsconfig.Operation[dynamodb.GetItemInput, dynamodb.GetItemOutput, dynamodb.Options]
+	putItem    awsconfig.Operation[dynamodb.PutItemInput, dynamodb.PutItemOutput, dynamodb.Options]
+	deleteItem awsconfig.Operation[dynamodb.DeleteItemInput, dynamodb.DeleteItemOutput, dynamodb.Options]
 }
 
 const (
@@ -26,9 +30,10 @@ const (
 
 // LockTable reaches the table as the bucket is reached.
 func (b *S3) LockTable(name string) *LockTable {
-	return &LockTable{name, dynamodb.NewFromConfig(b.config, func(o *dynamodb.Options) {
+	client := dynamodb.NewFromConfig(b.config, func(o *dynamodb.Options) {
 		o.BaseEndpoint = cmp.Or(endpointURL(b.access.dynamoEndpoint), o.BaseEndpoint)
-	})}
+	})
+	return &LockTable{name: name, getItem: client.GetItem, putItem: client.PutItem, deleteItem: client.DeleteItem}
 }
 
 type item = map[string]types.AttributeValue
@@ -38,7 +43,7 @@ func textValue(text string) types.AttributeValue { return &types.AttributeValueM
 // Lock returns the lock's JSON, or nil if there is no such lock.
 func (t *LockTable) Lock(ctx context.Context, id string) ([]byte, error) {
 	out, err := bounded(ctx, func(ctx context.Context) (*dynamodb.GetItemOutput, error) {
-		return t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: item{lockIDField: textValue(id)}, ConsistentRead: new(true)})
+		return t.getItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: item{lockIDField: textValue(id)}, ConsistentRead: new(true)})
 	})
 	if err != nil || len(out.Item) == 0 {
 		return nil, t.explain("reading", id, err)
@@ -52,7 +57,7 @@ func (t *LockTable) Lock(ctx context.Context, id string) ([]byte, error) {
 // TakeLock gives [ErrConflict] if another holds the lock. Our own is no conflict, since a reply can be lost.
 func (t *LockTable) TakeLock(ctx context.Context, id string, info []byte) error {
 	_, err := bounded(ctx, func(ctx context.Context) (*dynamodb.PutItemOutput, error) {
-		return t.client.PutItem(ctx, &dynamodb.PutItemInput{
+		return t.putItem(ctx, &dynamodb.PutItemInput{
 			TableName: &t.name, Item: item{lockIDField: textValue(id), infoField: textValue(string(info))},
 			ConditionExpression: new("attribute_not_exists(LockID) OR Info = :info"), ExpressionAttributeValues: item{":info": textValue(string(info))},
 		})
@@ -63,7 +68,7 @@ func (t *LockTable) TakeLock(ctx context.Context, id string, info []byte) error 
 // ReleaseLock gives [ErrConflict] if the lock is another than info describes.
 func (t *LockTable) ReleaseLock(ctx context.Context, id string, info []byte) error {
 	_, err := bounded(ctx, func(ctx context.Context) (*dynamodb.DeleteItemOutput, error) {
-		return t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{
+		return t.deleteItem(ctx, &dynamodb.DeleteItemInput{
 			TableName: &t.name, Key: item{lockIDField: textValue(id)},
 			ConditionExpression: new("attribute_not_exists(Info) OR Info = :info"), ExpressionAttributeValues: item{":info": textValue(string(info))},
 		})
@@ -74,7 +79,7 @@ func (t *LockTable) ReleaseLock(ctx context.Context, id string, info []byte) err
 // SetDigest stores a state's MD5, in hex.
 func (t *LockTable) SetDigest(ctx context.Context, id, digest string) error {
 	_, err := bounded(ctx, func(ctx context.Context) (*dynamodb.PutItemOutput, error) {
-		return t.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: &t.name, Item: item{lockIDField: textValue(id), digestField: textValue(digest)}})
+		return t.putItem(ctx, &dynamodb.PutItemInput{TableName: &t.name, Item: item{lockIDField: textValue(id), digestField: textValue(digest)}})
 	})
 	return t.explain("writing", id, err)
 }
@@ -82,7 +87,7 @@ func (t *LockTable) SetDigest(ctx context.Context, id, digest string) error {
 // RemoveDigest lets the engine read the state whatever its MD5.
 func (t *LockTable) RemoveDigest(ctx context.Context, id string) error {
 	_, err := bounded(ctx, func(ctx context.Context) (*dynamodb.DeleteItemOutput, error) {
-		return t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &t.name, Key: item{lockIDField: textValue(id)}})
+		return t.deleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &t.name, Key: item{lockIDField: textValue(id)}})
 	})
 	return t.explain("deleting", id, err)
 }

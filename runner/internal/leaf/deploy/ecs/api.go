@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	autoscaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	sdk "github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/ecs/types"
 	"github.com/aws/smithy-go"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/awsconfig"
 )
 
 // The most that one call takes or gives.
@@ -33,8 +33,7 @@ const (
 
 // An api is ECS in one region.
 type api struct {
-	client   *sdk.Client
-	scaling  *autoscaling.Client
+	client   *operations
 	interval time.Duration
 
 	mu sync.Mutex
@@ -99,10 +98,17 @@ func pick(out *sdk.DescribeServicesOutput, name string) describedService {
 	return describedService{err: fault.Errorf("ECS could not describe %s: %s", name, reason).Hintf("look at the service in the ECS console, then redeploy")}
 }
 
+// A serviceLister is the one operation as the SDK's paginator wants it.
+type serviceLister awsconfig.Operation[sdk.ListServicesInput, sdk.ListServicesOutput, sdk.Options]
+
+func (list serviceLister) ListServices(ctx context.Context, in *sdk.ListServicesInput, options ...func(*sdk.Options)) (*sdk.ListServicesOutput, error) {
+	return list(ctx, in, options...)
+}
+
 // list returns the names of the cluster's services, in order.
 func (a *api) list(ctx context.Context, c *cluster) ([]string, error) {
 	var names []string
-	pages := sdk.NewListServicesPaginator(a.client, &sdk.ListServicesInput{Cluster: &c.id, MaxResults: aws.Int32(listLimit)})
+	pages := sdk.NewListServicesPaginator(serviceLister(a.client.ListServices), &sdk.ListServicesInput{Cluster: &c.id, MaxResults: aws.Int32(listLimit)})
 	for pages.HasMorePages() {
 		call, cancel := context.WithTimeout(ctx, readTimeout)
 		page, err := pages.NextPage(call)

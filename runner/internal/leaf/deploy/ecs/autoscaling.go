@@ -20,7 +20,7 @@ func (j job) keepsCount(ctx context.Context, d declaration, live *types.Service)
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	out, err := j.api.scaling.DescribeScalableTargets(ctx, &autoscaling.DescribeScalableTargetsInput{
+	out, err := j.api.client.DescribeScalableTargets(ctx, &autoscaling.DescribeScalableTargetsInput{
 		ServiceNamespace: scaling.ServiceNamespaceEcs, ResourceIds: []string{"service/" + j.cluster.name() + "/" + j.name},
 	})
 	if err != nil {

@@ -41,7 +41,7 @@ func newTargets(s Settings, interval time.Duration) (declared, undeclared deploy
 		if err != nil {
 			return nil, err
 		}
-		return &session{clusters: clusters, api: &api{client: client, scaling: connectScaling(s, client), interval: interval}}, nil
+		return &session{clusters: clusters, api: &api{client: client, interval: interval}}, nil
 	})}
 	return declaredTarget{t}, undeclaredTarget{t}
 }
