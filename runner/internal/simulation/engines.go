@@ -107,8 +107,8 @@ func (e *watchedEngine) Plan(ctx context.Context, events io.Writer, planFile str
 	return changes, err
 }
 
-func (e *watchedEngine) Show(ctx context.Context, planJSON io.Writer, planFile string) error {
-	return e.program.Show(ctx, planJSON, planFile)
+func (e *watchedEngine) Show(ctx context.Context, planJSON io.Writer, planFile string, providersChecked bool) error {
+	return e.program.Show(ctx, planJSON, planFile, providersChecked)
 }
 
 func (e *watchedEngine) PullState(ctx context.Context, state io.Writer) error {

@@ -19,7 +19,7 @@ type Program interface {
 	// Plan and Apply write the engine's -json lines to events. The closing of kill ends an apply at once.
 	Plan(ctx context.Context, events io.Writer, planFile string, mode PlanMode) (changes bool, err error)
 	Apply(ctx context.Context, events io.Writer, planFile string, kill <-chan struct{}) error
-	Show(ctx context.Context, planJSON io.Writer, planFile string) error
+	Show(ctx context.Context, planJSON io.Writer, planFile string, providersChecked bool) error
 	PullState(ctx context.Context, state io.Writer) error
 	// Exec runs a command that a person has typed.
 	Exec(ctx context.Context, c Command, streams Streams) error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"strings"
@@ -66,7 +67,19 @@ func (p *process) Apply(ctx context.Context, events io.Writer, planFile string, 
 // Show starts the engine directly, because terraform-exec has no call that
 // only passes the JSON on. Its ShowPlanFile buffers all of it, whatever the
 // size, and decodes it into maps that tfrun has no use for.
-func (p *process) Show(ctx context.Context, planJSON io.Writer, planFile string) error {
+func (p *process) Show(ctx context.Context, planJSON io.Writer, planFile string, providersChecked bool) error {
+	if providersChecked {
+		config, err := p.writeProviderOverrides()
+		if err != nil {
+			return err
+		}
+		if config != "" {
+			direct := *p
+			direct.env = maps.Clone(p.env)
+			direct.env["TF_CLI_CONFIG_FILE"] = config
+			p = &direct
+		}
+	}
 	args := append([]string{"show", "-json", "-no-color"}, p.varFileArgs("show")...)
 	return p.runDirectly(ctx, planJSON, nil, append(args, planFile)...)
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -14,6 +15,8 @@ type Session struct {
 	program      Program
 	dir, dataDir string
 	watch        func(Event)
+	// providersChecked is set once a plan has checked the installed providers against the lock file, and used them.
+	providersChecked bool
 	// slowUnlockWait is a field so that a test need not wait as long.
 	slowUnlockWait time.Duration
 }
@@ -78,6 +81,7 @@ func (s *Session) Plan(ctx context.Context, mode PlanMode) (changes bool, out Ou
 	if out.Interrupted && err == nil {
 		err = ErrInterrupted // the plan may be partial
 	}
+	s.providersChecked = err == nil && !slices.ContainsFunc(out.Diagnostics, func(d Diagnostic) bool { return d.Summary == overridesWarning })
 	return changes, out, failure(ctx, err, out)
 }
 

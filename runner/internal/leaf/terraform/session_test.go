@@ -1,10 +1,12 @@
 package terraform
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,5 +79,32 @@ func TestUnfinishedChangesOfALargeApply(t *testing.T) {
 	}
 	if got, want := s.output().Unfinished, []string{"a.b[9]", "a.b[20009]", "a.b[40009]"}; !slices.Equal(got, want) {
 		t.Errorf("unfinished are %v, want %v", got, want)
+	}
+}
+
+func TestOnlyAShowAfterAPlanLeavesTheProvidersUnchecked(t *testing.T) {
+	for _, name := range []string{terraformName, tofuName} {
+		engine, env := realEngine(t, name)
+		s := newSession(t, engine, env, NewProviders(t.TempDir()), `resource "random_password" "db" { length = 20 }`)
+		check(t, s.Init(t.Context(), nil, "staging"))
+		_, _, err := s.Plan(t.Context(), PlanMode{})
+		check(t, err)
+		quick, err := s.Show(t.Context())
+		check(t, err)
+		s.providersChecked = false
+		if plain, err := s.Show(t.Context()); err != nil || !bytes.Equal(quick, plain) {
+			t.Errorf("%s shows\n%s\nand with the check (%v)\n%s", name, quick, err, plain)
+		}
+
+		lock, err := os.ReadFile(filepath.Join(s.dir, ".terraform.lock.hcl"))
+		check(t, err)
+		write(t, s.dir, ".terraform.lock.hcl", regexp.MustCompile(`h1:[^"]+`).ReplaceAllString(string(lock), "h1:"+strings.Repeat("A", 43)+"="))
+		if _, err := s.Show(t.Context()); err == nil {
+			t.Errorf("%s showed a plan with a provider that nothing had checked", name)
+		}
+		s.providersChecked = true
+		if _, err := s.Show(t.Context()); err != nil {
+			t.Errorf("%s checked the provider a second time: %v", name, err)
+		}
 	}
 }

@@ -24,7 +24,7 @@ func (s *Session) show(ctx context.Context, limit int64) ([]byte, error) {
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, err
 	}
-	if err := runWithoutEvents(ctx, func(ctx context.Context) error { return s.program.Show(ctx, file, s.PlanFile()) }); err != nil {
+	if err := runWithoutEvents(ctx, func(ctx context.Context) error { return s.program.Show(ctx, file, s.PlanFile(), s.providersChecked) }); err != nil {
 		return nil, err
 	}
 	info, err := file.Stat()

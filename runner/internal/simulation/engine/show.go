@@ -43,7 +43,7 @@ type outputChange struct {
 }
 
 // Show implements [terraform.Program].
-func (t *Terraform) Show(_ context.Context, w io.Writer, planFile string) error {
+func (t *Terraform) Show(_ context.Context, w io.Writer, planFile string, _ bool) error {
 	p, err := readPlan(planFile)
 	if err != nil {
 		return err

@@ -40,8 +40,8 @@ type Cache struct {
 	checksums map[pkg]string
 	// trusted are the packages that matched a lock file or were downloaded in this run.
 	trusted map[pkg]selection
-	// archives hold, for a package downloaded in this run, zh hashes of which one is its archive's.
-	archives map[pkg][]string
+	// archives are those of the packages that were downloaded in this run.
+	archives map[pkg]archive
 	// newest are the versions that an engine chose when no lock file steered it.
 	newest map[request]string
 }
@@ -51,6 +51,19 @@ type pkg struct{ address, version, platform string }
 
 // in returns the package's folder under root, in the layout of caches and mirrors.
 func (k pkg) in(root string) string { return filepath.Join(root, k.address, k.version, k.platform) }
+
+// An archive is what a package was unpacked from.
+type archive struct {
+	// hashes are zh hashes, of which one is the archive's. Locked are all that the lock file had before the download.
+	hashes, locked []string
+}
+
+// vouchesFor tells whether a selection's hashes cover the archive, whose package has that h1 hash.
+func (a archive) vouchesFor(s selection, sum string) bool {
+	// Had the package's own hash been locked, the archive's might not have been checked.
+	checked := len(a.hashes) > 0 && !slices.Contains(a.locked, sum)
+	return checked && !slices.ContainsFunc(a.hashes, func(hash string) bool { return !slices.Contains(s.Hashes, hash) })
+}
 
 // A request is what a configuration asks of a provider.
 type request struct{ address, constraints string }
@@ -65,7 +78,7 @@ func New(dir string) *Cache {
 	return &Cache{
 		dir: dir, turn: make(chan struct{}, 1),
 		checksums: map[pkg]string{}, trusted: map[pkg]selection{},
-		archives: map[pkg][]string{}, newest: map[request]string{},
+		archives: map[pkg]archive{}, newest: map[request]string{},
 	}
 }
 
@@ -94,8 +107,7 @@ func (c *Cache) match(k pkg, s selection) (selection, bool) {
 		return s, false
 	}
 	if !slices.Contains(s.Hashes, sum) {
-		unlisted := func(hash string) bool { return !slices.Contains(s.Hashes, hash) }
-		if len(c.archives[k]) == 0 || slices.ContainsFunc(c.archives[k], unlisted) {
+		if !c.archives[k].vouchesFor(s, sum) {
 			return s, false
 		}
 		s.Hashes = slices.Sorted(slices.Values(append(slices.Clone(s.Hashes), sum)))
@@ -165,34 +177,43 @@ func (c *Cache) addDownloads(staging, platform string, before, after lockFile) e
 
 // addPackage moves a package that the engine has verified from staging to the cache.
 func (c *Cache) addPackage(staging string, k pkg, before, after selection) error {
-	sum, err := hashPackage(k.in(staging))
-	if err != nil {
-		return err
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.checksum(k) != sum {
-		if _, inUse := c.trusted[k]; inUse {
-			return errors.New("the download differs from the package that another stack is using")
-		}
-		if err := moveIn(k.in(staging), k.in(c.dir), sum); err != nil {
-			return err
-		}
-		c.checksums[k] = sum
+	if err := c.place(k.in(staging), k); err != nil {
+		return err
 	}
 	c.trusted[k] = after
-	// Had the package's own hash been locked, the archive's might not have been checked.
-	if archives := after.archiveHashes(); len(archives) > 0 && !slices.Contains(before.Hashes, sum) {
-		c.archives[k] = archives
+	if hashes := after.archiveHashes(); len(hashes) > 0 {
+		c.archives[k] = archive{hashes: hashes, locked: before.Hashes}
 	}
+	return nil
+}
+
+// place leaves a package that is new to the cache unread, until another unit wants it. The caller holds mu.
+func (c *Cache) place(downloaded string, k pkg) error {
+	if err := os.MkdirAll(filepath.Dir(k.in(c.dir)), 0o755); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(k.in(c.dir)); err != nil && os.Rename(downloaded, k.in(c.dir)) == nil {
+		delete(c.checksums, k)
+		return nil
+	}
+	sum, err := hashPackage(downloaded)
+	if err != nil || c.checksum(k) == sum {
+		return err
+	}
+	if _, inUse := c.trusted[k]; inUse {
+		return errors.New("the download differs from the package that another stack is using")
+	}
+	if err := moveIn(downloaded, k.in(c.dir), sum); err != nil {
+		return err
+	}
+	c.checksums[k] = sum
 	return nil
 }
 
 // moveIn renames a package into place, over any other than the one with this checksum.
 func moveIn(from, to, sum string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
-		return err
-	}
 	if os.Rename(from, to) == nil {
 		return nil
 	}

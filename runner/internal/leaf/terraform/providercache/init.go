@@ -45,8 +45,17 @@ func (c *Cache) initShared(ctx context.Context, u Unit, lock lockFile) error {
 		}
 		select {
 		case c.turn <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
+		default:
+			picks, complete, err := c.chooseDuringDownload(ctx, u, lock)
+			if err != nil {
+				return err
+			}
+			if complete {
+				return errors.Join(lock.write(picks), c.link(u, picks))
+			}
+			if err := c.takeTurn(ctx); err != nil {
+				return err
+			}
 		}
 		if c.generation() == seen {
 			err := c.download(ctx, u, lock, picks)
@@ -56,6 +65,37 @@ func (c *Cache) initShared(ctx context.Context, u Unit, lock lockFile) error {
 		// The init that had the turn may have fetched what this one lacks.
 		<-c.turn
 	}
+}
+
+func (c *Cache) takeTurn(ctx context.Context) error {
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// chooseDuringDownload is [Cache.choose] for a unit whose locked providers another may be downloading.
+// Its init skips those anyway, so it need not wait for them.
+func (c *Cache) chooseDuringDownload(ctx context.Context, u Unit, lock lockFile) (picks []selection, complete bool, err error) {
+	if len(lock.selections) == 0 {
+		return nil, false, nil
+	}
+	offers := c.offers()
+	after, initErr := u.initWithStandIns(ctx, offers, lock.selections)
+	if err := lock.restore(); err != nil {
+		return nil, false, err
+	}
+	if err := c.takeTurn(ctx); err != nil {
+		return nil, false, err
+	}
+	<-c.turn
+	cached := c.cached(u, lock.selections)
+	if initErr == nil && len(cached) == len(lock.selections) {
+		picks, complete = c.picksOf(u, after, cached, offers)
+	}
+	return picks, complete, nil
 }
 
 // choose runs an init that cannot download, and returns the cached packages
@@ -78,7 +118,11 @@ func (c *Cache) choose(ctx context.Context, u Unit, lock lockFile) (picks []sele
 	if err != nil {
 		return nil, false
 	}
+	return c.picksOf(u, after, cached, offers)
+}
 
+// picksOf returns the packages for the lock file that an init with stand-ins has left.
+func (c *Cache) picksOf(u Unit, after lockFile, cached []selection, offers map[pkg]selection) (picks []selection, complete bool) {
 	complete = !slices.ContainsFunc(cached, func(locked selection) bool {
 		kept, _ := find(after.selections, locked.Address)
 		return kept.Version != locked.Version
