@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -71,7 +72,15 @@ func (d *Dir) ID() string {
 func (d *Dir) Close() error { return errors.Join(d.clearTemporary(), d.lock.Unlock()) }
 
 func (d *Dir) clearTemporary() error {
-	return errors.Join(d.restoreAllModules(), os.RemoveAll(d.Scratch()), os.RemoveAll(d.path("data")))
+	err := d.restoreAllModules()
+	// Each copy of a large repository takes a while to remove. What fails here fails again below.
+	copies, _ := os.ReadDir(d.Scratch())
+	var removing sync.WaitGroup
+	for _, entry := range copies {
+		removing.Go(func() { _ = os.RemoveAll(filepath.Join(d.Scratch(), entry.Name())) })
+	}
+	removing.Wait()
+	return errors.Join(err, os.RemoveAll(d.Scratch()), os.RemoveAll(d.path("data")))
 }
 
 // MakeIgnored creates a folder that git overlooks, with no entry in the

@@ -27,6 +27,9 @@ type Keeper struct {
 
 	// requests holds the merge request of each change that has been asked about.
 	requests map[Change]func() (mergeRequest, error)
+	// These are read once in a command, which judges each workspace once.
+	lastAccepted flow.Once[*layout.Workspace, record.Acceptance]
+	findings     flow.Once[promotionQuestion, sourceFindings]
 }
 
 // A Change is the commit that is judged.
@@ -57,10 +60,8 @@ func (k *Keeper) Judge(ctx context.Context, c Change, w *layout.Workspace, setti
 	if flow.IsReview(w.Name) {
 		return verdicts
 	}
-	last := record.Acceptance{}
-	if entry, err := k.acceptance(ctx, c, w); err == nil {
-		last = *entry.Record
-	} else {
+	last, err := k.readLastAccepted(ctx, c, w)
+	if err != nil {
 		// It is not known which gates the last commit had.
 		verdicts = append(verdicts, verdictOf(promotionName, w.Name, "", err))
 		settings.PromotedFrom = ""
@@ -71,10 +72,39 @@ func (k *Keeper) Judge(ctx context.Context, c Change, w *layout.Workspace, setti
 	return verdicts
 }
 
+// LookAhead does the part of [Keeper.Judge] that needs no plan, so that it can be done while the plans are made or checked.
+func (k *Keeper) LookAhead(ctx context.Context, c Change, w *layout.Workspace, settings record.Gates) {
+	if flow.IsReview(w.Name) {
+		return
+	}
+	last, err := k.readLastAccepted(ctx, c, w)
+	gate := k.promotionGate(c, settings.And(last.Gates), last)
+	if err != nil || gate.from == "" {
+		return
+	}
+	if sources := gate.sources(w); !withinBranch(w, sources) {
+		_, _ = gate.examineOnce(ctx, w, sources) // Judge gets the same answer
+	}
+}
+
+func (k *Keeper) readLastAccepted(ctx context.Context, c Change, w *layout.Workspace) (record.Acceptance, error) {
+	return k.lastAccepted.Do(w, func() (record.Acceptance, error) {
+		entry, err := k.acceptance(ctx, c, w)
+		if err != nil {
+			return record.Acceptance{}, err
+		}
+		return *entry.Record, nil
+	})
+}
+
+func (k *Keeper) promotionGate(c Change, settings record.Gates, last record.Acceptance) promotionGate {
+	return promotionGate{change: c, from: settings.PromotedFrom, last: last, layouts: k.Layouts, copies: k.Copies, storage: k.Storage, findings: &k.findings}
+}
+
 // gates returns those besides policy that the settings ask for.
 func (k *Keeper) gates(ctx context.Context, c Change, settings record.Gates, last record.Acceptance) (gates []Gate) {
 	if settings.PromotedFrom != "" {
-		gates = append(gates, promotionGate{change: c, from: settings.PromotedFrom, last: last, layouts: k.Layouts, copies: k.Copies, storage: k.Storage})
+		gates = append(gates, k.promotionGate(c, settings, last))
 	}
 	if settings.Approvals > 0 {
 		gates = append(gates, approvalsGate{change: c, needed: settings.Approvals, request: k.requestOf(ctx, c)})

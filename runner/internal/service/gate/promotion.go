@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/promotion"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/checkout"
@@ -28,12 +29,13 @@ type promotionGate struct {
 	layouts *layout.Loader
 	copies  *checkout.Copies
 	storage *storage.Opener
+	// findings are shared with [Keeper.LookAhead].
+	findings *flow.Once[promotionQuestion, sourceFindings]
 }
 
 func (g promotionGate) Judge(ctx context.Context, w *layout.Workspace, plans []Plan) Verdict {
-	// The setting may be an earlier commit's, and name a branch that w has since moved to.
-	sources := slices.DeleteFunc(slices.Clone(w.Config.Sources(config.Workspace{PromotedFrom: g.from})), func(s config.Workspace) bool { return s.Name == w.Name })
-	if len(sources) > 0 && sources[0].Branch == w.Branch {
+	sources := g.sources(w)
+	if withinBranch(w, sources) {
 		return g.judgeWithinBranch(ctx, w, plans, sources[0])
 	}
 	verdict, err := g.check(ctx, w, plans, sources)
@@ -43,38 +45,74 @@ func (g promotionGate) Judge(ctx context.Context, w *layout.Workspace, plans []P
 	return verdict
 }
 
+func (g promotionGate) sources(w *layout.Workspace) []config.Workspace {
+	// The setting may be an earlier commit's, and name a branch that w has since moved to.
+	return slices.DeleteFunc(slices.Clone(w.Config.Sources(config.Workspace{PromotedFrom: g.from})), func(s config.Workspace) bool { return s.Name == w.Name })
+}
+
+func withinBranch(w *layout.Workspace, sources []config.Workspace) bool {
+	return len(sources) > 0 && sources[0].Branch == w.Branch
+}
+
 // check returns the verdict of an open gate, or the reason why it is shut.
 func (g promotionGate) check(ctx context.Context, w *layout.Workspace, plans []Plan, sources []config.Workspace) (Verdict, error) {
-	if len(sources) == 0 {
-		return Verdict{}, shutf("change promoted_from, and apply that before you remove the workspace",
-			"%s, which it is promoted from, is no longer a workspace", g.from)
-	}
-	source := sources[0].Branch
-	promoted, err := g.trace(ctx, w, source)
-	if err != nil {
-		return Verdict{}, g.explain(err, w, source)
-	}
-	if promoted == "" {
-		return g.checkUnchanged(ctx, w, source)
-	}
-
-	root, err := g.copies.OfCommit(ctx, promoted)
+	found, err := g.examineOnce(ctx, w, sources)
 	if err != nil {
 		return Verdict{}, err
+	}
+	source := sources[0].Branch
+	if found.promoted == "" {
+		return g.checkUnchanged(ctx, w, source)
+	}
+	trial, err := found.source.trialOf(ctx, plans)
+	if err != nil {
+		return Verdict{}, err
+	}
+	differences, err := g.describeDifferences(ctx, w, found.promoted, "that commit")
+	message := fmt.Sprintf("it comes from commit %.8s of %s, %s", found.promoted, source, trial.describe())
+	verdict := verdictOf(promotionName, w.Name, message+differences, nil)
+	verdict.Promoted, verdict.Unchecked = found.promoted, !trial.complete()
+	return verdict, err
+}
+
+type promotionQuestion struct {
+	change          Change
+	workspace, from string
+}
+
+// sourceFindings are what the gate can find out without the plans.
+type sourceFindings struct {
+	// promoted is the source's commit. If it is "", no file has changed, and source is nil.
+	promoted string
+	source   *sourceRuns
+}
+
+func (g promotionGate) examineOnce(ctx context.Context, w *layout.Workspace, sources []config.Workspace) (sourceFindings, error) {
+	return g.findings.Do(promotionQuestion{g.change, w.Name, g.from}, func() (sourceFindings, error) { return g.examine(ctx, w, sources) })
+}
+
+// examine refuses unless the change came from the source, and the source has run it.
+func (g promotionGate) examine(ctx context.Context, w *layout.Workspace, sources []config.Workspace) (found sourceFindings, err error) {
+	if len(sources) == 0 {
+		return found, shutf("change promoted_from, and apply that before you remove the workspace",
+			"%s, which it is promoted from, is no longer a workspace", g.from)
+	}
+	if found.promoted, err = g.trace(ctx, w, sources[0].Branch); err != nil {
+		return found, g.explain(err, w, sources[0].Branch)
+	}
+	if found.promoted == "" {
+		return found, nil
+	}
+	root, err := g.copies.OfCommit(ctx, found.promoted)
+	if err != nil {
+		return found, err
 	}
 	loaded, err := g.loadSources(root, w, sources)
 	if err != nil {
-		return Verdict{}, fmt.Errorf("at commit %.8s: %w", promoted, err)
+		return found, fmt.Errorf("at commit %.8s: %w", found.promoted, err)
 	}
-	trial, err := g.checkSourceHasRun(ctx, w, plans, loaded, newDiffs(g.copies, promoted))
-	if err != nil {
-		return Verdict{}, err
-	}
-	differences, err := g.describeDifferences(ctx, w, promoted, "that commit")
-	message := fmt.Sprintf("it comes from commit %.8s of %s, %s", promoted, source, trial.describe())
-	verdict := verdictOf(promotionName, w.Name, message+differences, nil)
-	verdict.Promoted, verdict.Unchecked = promoted, !trial.complete()
-	return verdict, err
+	found.source, err = g.checkSourceHasRun(ctx, w, loaded, newDiffs(g.copies, found.promoted))
+	return found, err
 }
 
 // checkUnchanged is for a commit with the files of the last accepted one. It shows no tick: nothing

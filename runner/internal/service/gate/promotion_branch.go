@@ -75,7 +75,11 @@ func (g promotionGate) checkSourceIsCurrent(ctx context.Context, w *layout.Works
 	if _, err := firstBehind(ctx, units, diffs); err != nil {
 		return trial{}, err
 	}
-	return g.checkSourceHasRun(ctx, w, plans, sources, diffs)
+	runs, err := g.checkSourceHasRun(ctx, w, sources, diffs)
+	if err != nil {
+		return trial{}, err
+	}
+	return runs.trialOf(ctx, plans)
 }
 
 func openSource(ctx context.Context, access storage.Access, u *layout.Unit) (storage.Unit, error) {

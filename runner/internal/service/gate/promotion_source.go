@@ -36,46 +36,75 @@ func (t trial) describe() string {
 	return "and its stacks have been applied there"
 }
 
-// checkSourceHasRun refuses unless the counterparts of w's stacks have run with
-// the inputs that they have at the promoted commit, or have been retired too.
-func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspace, plans []Plan, sources []*layout.Workspace, diffs diffsFrom) (t trial, err error) {
-	// This pipeline cannot become the source's account, but its own may read these records.
-	access := map[string]storage.Access{}
-	for _, source := range sources {
-		access[source.Name] = g.storage.As(g.change.purpose(), w.Config, w.Name).ToRead(ctx, source, w)
-	}
-	index := newCounterparts(sources, w.Config.Counterparts)
+// sourceRuns checks the source workspaces' counterparts of stacks, each once.
+type sourceRuns struct {
+	sources []*layout.Workspace
+	index   counterparts
+	access  map[string]storage.Access
+	diffs   diffsFrom
 
-	var counterparts []storage.Unit
-	tried, checked := map[string]bool{}, map[*layout.Unit]bool{}
-	for _, stack := range stacksOf(w, plans) {
-		for _, u := range index.of(stack, w.Unit(stack)) {
-			tried[stack] = true
-			if checked[u] {
-				continue
-			}
-			checked[u] = true
-			opened, err := access[u.Workspace()].Unit(ctx, u)
-			if err != nil {
-				return t, err
-			}
-			counterparts = append(counterparts, opened)
+	// tried holds the stacks that have a counterpart, and checked those counterparts.
+	tried   map[string]bool
+	checked map[*layout.Unit]bool
+}
+
+// checkSourceHasRun refuses unless the counterparts of w's stacks have run with the inputs that they have at the promoted commit.
+func (g promotionGate) checkSourceHasRun(ctx context.Context, w *layout.Workspace, sources []*layout.Workspace, diffs diffsFrom) (*sourceRuns, error) {
+	r := &sourceRuns{
+		sources: sources, index: newCounterparts(sources, w.Config.Counterparts), diffs: diffs,
+		access: map[string]storage.Access{}, tried: map[string]bool{}, checked: map[*layout.Unit]bool{},
+	}
+	// This pipeline cannot become the source's account, but its own may read these records.
+	for _, source := range sources {
+		r.access[source.Name] = g.storage.As(g.change.purpose(), w.Config, w.Name).ToRead(ctx, source, w)
+	}
+	var counterparts []*layout.Unit
+	for _, u := range w.Units {
+		counterparts = append(counterparts, r.newCounterpartsOf(u.Path(), u)...)
+	}
+	return r, r.check(ctx, counterparts)
+}
+
+// newCounterpartsOf leaves out those that another stack has too. Own is nil for a retired stack.
+func (r *sourceRuns) newCounterpartsOf(stack string, own *layout.Unit) (units []*layout.Unit) {
+	for _, u := range r.index.of(stack, own) {
+		r.tried[stack] = true
+		if !r.checked[u] {
+			r.checked[u] = true
+			units = append(units, u)
 		}
 	}
-	if err := checkHaveRun(ctx, counterparts, diffs); err != nil {
-		return t, err
+	return units
+}
+
+func (r *sourceRuns) check(ctx context.Context, counterparts []*layout.Unit) (err error) {
+	opened := make([]storage.Unit, len(counterparts))
+	for i, u := range counterparts {
+		if opened[i], err = r.access[u.Workspace()].Unit(ctx, u); err != nil {
+			return err
+		}
 	}
+	return checkHaveRun(ctx, opened, r.diffs)
+}
+
+// trialOf refuses unless each stack that the plans retire has run in the source, or has been retired there too.
+func (r *sourceRuns) trialOf(ctx context.Context, plans []Plan) (t trial, err error) {
 	for _, p := range plans {
-		if p.Retires && !tried[p.Stack] {
-			if tried[p.Stack], err = checkRetired(ctx, access, sources, index.paths(p.Stack)); err != nil {
+		if p.Retires {
+			if err := r.check(ctx, r.newCounterpartsOf(p.Stack, nil)); err != nil {
 				return t, err
 			}
 		}
-		if p.HasChanges && !tried[p.Stack] {
+		if p.Retires && !r.tried[p.Stack] {
+			if r.tried[p.Stack], err = checkRetired(ctx, r.access, r.sources, r.index.paths(p.Stack)); err != nil {
+				return t, err
+			}
+		}
+		if p.HasChanges && !r.tried[p.Stack] {
 			t.untried = append(t.untried, p.Stack)
 		}
 	}
-	t.anyTried = slices.Contains(slices.Collect(maps.Values(tried)), true)
+	t.anyTried = slices.Contains(slices.Collect(maps.Values(r.tried)), true)
 	return t, nil
 }
 
@@ -88,19 +117,6 @@ func (g promotionGate) loadSources(root string, w *layout.Workspace, declared []
 	return slices.DeleteFunc(branch.Workspaces, func(loaded *layout.Workspace) bool {
 		return !slices.ContainsFunc(declared, func(source config.Workspace) bool { return source.Name == loaded.Name })
 	}), nil
-}
-
-// stacksOf returns w's stacks, and those that it is retiring.
-func stacksOf(w *layout.Workspace, plans []Plan) (stacks []string) {
-	for _, u := range w.Units {
-		stacks = append(stacks, u.Path())
-	}
-	for _, p := range plans {
-		if p.Retires {
-			stacks = append(stacks, p.Stack)
-		}
-	}
-	return stacks
 }
 
 // checkRetired refuses while a source has a stack at one of paths that it has

@@ -1,10 +1,12 @@
 package skip
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
@@ -15,10 +17,40 @@ import (
 type Decision struct {
 	Unchanged bool
 	Reason    string
-	// Record is the unit's, if it is unchanged.
-	Record *record.Unit
-	// Sync is for [MarkInSync].
-	Sync record.SyncBase
+}
+
+// Records are what is known of a unit from earlier runs.
+type Records struct {
+	// Unit is nil if it could not be read.
+	Unit *record.Unit
+	// Base is for [MarkInSync].
+	Base record.SyncBase
+
+	sync record.Sync
+	err  error
+}
+
+// ReadRecords reads those of each unit, side by side.
+func ReadRecords(ctx context.Context, units []journal.Unit) []Records {
+	all, unitErrs := make([]Records, len(units)), make([]error, len(units))
+	var reads []func()
+	for i, u := range units {
+		r := &all[i]
+		reads = append(reads, func() { r.sync, r.Base, r.err = u.SyncWithBase(ctx) }, func() {
+			var entry *journal.UnitRecord
+			if entry, unitErrs[i] = u.Read(ctx); unitErrs[i] == nil {
+				r.Unit = entry.Record
+			}
+		})
+	}
+	_ = flow.Each(reads, store.RequestsAtOnce, func(_ int, read func()) error { // an error is a reason to plan
+		read()
+		return nil
+	})
+	for i := range all {
+		all[i].err = cmp.Or(all[i].err, unitErrs[i])
+	}
+	return all
 }
 
 // DriftReason is why a unit that has drifted is planned.
@@ -28,27 +60,16 @@ const DriftReason = "a drift check found that the cloud has changed"
 func InDoubt(err error) Decision { return Decision{Reason: "in doubt: " + err.Error()} }
 
 // Decide compares a unit's fingerprint and state with those that were last in sync.
-func Decide(ctx context.Context, records journal.Unit, now record.Fingerprint, state backend.Listed) Decision {
+func Decide(records Records, now record.Fingerprint, state backend.Listed) Decision {
 	if state.Locked {
 		return Decision{Reason: "its state is locked"} // by a run that may change it, or by a dead job, whose lock a plan releases
 	}
-	if state.Revision == store.Absent {
-		return Decision{Reason: neverInSync}
+	if records.err != nil {
+		return InDoubt(records.err)
 	}
-	known, base, err := records.SyncWithBase(ctx)
-	if err != nil {
-		return InDoubt(err)
-	}
-	decision := compare(ctx, records, known, now, state)
-	decision.Sync = base
-	return decision
-}
-
-const neverInSync = "tfrun has no record of an apply, or of a plan without changes"
-
-func compare(ctx context.Context, records journal.Unit, known record.Sync, now record.Fingerprint, state backend.Listed) Decision {
-	if len(known.Commits) == 0 {
-		return Decision{Reason: neverInSync}
+	known, applies := records.sync, records.Unit
+	if len(known.Commits) == 0 || state.Revision == store.Absent {
+		return Decision{Reason: "tfrun has no record of an apply, or of a plan without changes"}
 	}
 	if known.Fingerprint == nil {
 		return Decision{Reason: "its last plan was denied, or its inputs were in doubt"}
@@ -59,14 +80,10 @@ func compare(ctx context.Context, records journal.Unit, known record.Sync, now r
 	if known.Drifted {
 		return Decision{Reason: DriftReason}
 	}
-	applies, err := records.Read(ctx)
-	if err != nil {
-		return InDoubt(err)
-	}
-	if applies.Record.Unfinished() || applies.Record.Retired() || applies.Record.Risks().Any() || applies.Record.HooksPending || known.AwaitsUpstream {
+	if applies.Unfinished() || applies.Retired() || applies.Risks().Any() || applies.HooksPending || known.AwaitsUpstream {
 		return Decision{Reason: "its last plan or apply left work to do"}
 	}
-	return Decision{Unchanged: true, Reason: fmt.Sprintf("nothing that it reads has changed since commit %.8s", known.Commits[0]), Record: applies.Record}
+	return Decision{Unchanged: true, Reason: fmt.Sprintf("nothing that it reads has changed since commit %.8s", known.Commits[0])}
 }
 
 func whatChanged(known record.Sync, now record.Fingerprint, state store.Revision) (changed []string) {

@@ -59,7 +59,7 @@ func TestAUnitIsSkippedOnlyWhenNothingHasChanged(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		if got := Decide(ctx, records, f.now, f.state); got.Unchanged != (c.reason == "") || !strings.Contains(got.Reason, c.reason) {
+		if got := Decide(ReadRecords(ctx, []journal.Unit{records})[0], f.now, f.state); got.Unchanged != (c.reason == "") || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("got %+v, want the reason %q", got, c.reason)
 		}
 	}
@@ -71,7 +71,7 @@ func TestADamagedRecordIsAReasonToPlan(t *testing.T) {
 		t.Fatal(err)
 	}
 	records := journal.New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})
-	if got := Decide(t.Context(), records, record.Fingerprint{}, backend.Listed{Revision: "7"}); got.Unchanged || !strings.HasPrefix(got.Reason, "in doubt") {
+	if got := Decide(ReadRecords(t.Context(), []journal.Unit{records})[0], record.Fingerprint{}, backend.Listed{Revision: "7"}); got.Unchanged || !strings.HasPrefix(got.Reason, "in doubt") {
 		t.Errorf("got %+v", got)
 	}
 }

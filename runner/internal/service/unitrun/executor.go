@@ -99,11 +99,16 @@ func (x *Executor) LoadState(ctx context.Context, u storage.Unit) (storage.Snaps
 	if err != nil || state.Exists() {
 		return state, err
 	}
+	return state, x.CheckNoStateElsewhere(ctx, u)
+}
+
+// CheckNoStateElsewhere is for a unit that has no state where tfrun.yaml says.
+func (x *Executor) CheckNoStateElsewhere(ctx context.Context, u storage.Unit) error {
 	inDefault, err := u.LookElsewhere(ctx)
 	if inDefault > 0 {
 		x.Log.Warn(fault.Errorf("%s has no state, but the stack's default workspace has resources (%d)", u, inDefault).Hintf(storage.DefaultStateHint))
 	}
-	return state, err
+	return err
 }
 
 // Prepare finds the unit's engine, and reads its state.

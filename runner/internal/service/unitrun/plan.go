@@ -6,11 +6,13 @@ import (
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/check"
+	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/plan"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/terraform"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
+	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 )
 
@@ -23,7 +25,7 @@ type PlanOptions struct {
 	AlwaysRead bool
 	// Checks, if set, are run on the plan. Any but the built-in one need AlwaysRead.
 	Checks *Checks
-	// Pin asks for [Plan.From].
+	// Pin asks for [Plan.From] and [Plan.Record].
 	Pin bool
 }
 
@@ -37,6 +39,8 @@ type Plan struct {
 	Checks      []check.Result
 	// From is the very state that the plan was made from.
 	From storage.Snapshot
+	// Record is the unit's as it was after the plan, which may have waited for another apply.
+	Record *record.Unit
 
 	engineSeesChanges bool
 	// generated are the absolute paths of the files that the apply will need.
@@ -58,20 +62,11 @@ func (p Plan) ChangesOutputs() bool { return p.Document != nil && p.Document.Cha
 // Plan makes the session's plan, in place of any that it had.
 func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 	before := s.listFiles(ctx)
-	run := s.runPlan
+	run := s.planAndRead
 	if o.Pin {
-		run = s.runPinnedPlan
+		run = s.pinnedPlan
 	}
-	made, err := run(ctx, o)
-	switch {
-	case err != nil && s.engine.HasPlanFile():
-		// The error may quote a secret that only the partial plan knows of.
-		made.Document, _, _ = s.readPlan(ctx)
-	case err != nil:
-	case o.AlwaysRead || made.engineSeesChanges || len(made.Diagnostics) > 0 || s.mayHaveWritten(before):
-		s.log.Status(report.ReadingPlan)
-		made.Document, made.JSON, err = s.readPlan(ctx)
-	}
+	made, err := run(ctx, o, before)
 	made.generated = s.collectGenerated(ctx, before, made.Document)
 	if err := cmp.Or(err, checkAddresses(o.Repair, made.Document, s.job.State.State)); err != nil || o.Checks == nil {
 		return made, err
@@ -80,18 +75,57 @@ func (s *Session) Plan(ctx context.Context, o PlanOptions) (Plan, error) {
 	return made, err
 }
 
-// runPinnedPlan plans until the state is the same after the plan as before it.
+func (s *Session) planAndRead(ctx context.Context, o PlanOptions, files fileList) (Plan, error) {
+	made, err := s.runPlan(ctx, o)
+	return s.read(ctx, o, files, made, err)
+}
+
+// read adds the plan's JSON, if anything in it can matter. Files are those from before the plan, and err is the plan's.
+func (s *Session) read(ctx context.Context, o PlanOptions, files fileList, made Plan, err error) (Plan, error) {
+	switch {
+	case err != nil && s.engine.HasPlanFile():
+		// The error may quote a secret that only the partial plan knows of.
+		made.Document, _, _ = s.readPlan(ctx)
+	case err != nil:
+	case o.AlwaysRead || made.engineSeesChanges || len(made.Diagnostics) > 0 || s.mayHaveWritten(files):
+		s.log.Status(report.ReadingPlan)
+		made.Document, made.JSON, err = s.readPlan(ctx)
+	}
+	return made, err
+}
+
+// pinnedPlan plans until the state is the same after the plan as before it.
 // The engine does not say which state it read, and another apply can write one
 // just before the engine takes its lock, or just after it lets go.
-func (s *Session) runPinnedPlan(ctx context.Context, o PlanOptions) (made Plan, err error) {
+func (s *Session) pinnedPlan(ctx context.Context, o PlanOptions, files fileList) (made Plan, err error) {
 	const tries = 4
 	before := s.job.State
 	for range tries {
 		if made, err = s.runPlan(ctx, o); err != nil {
+			return s.read(ctx, o, files, made, err)
+		}
+		var state storage.Snapshot
+		var entry *journal.UnitRecord
+		err = flow.Together(
+			func() (err error) {
+				state, err = s.unit.LoadState(ctx)
+				return err
+			},
+			func() (err error) {
+				entry, err = s.unit.Records.Read(ctx)
+				return err
+			},
+			func() (err error) {
+				made, err = s.read(ctx, o, files, made, nil)
+				return err
+			},
+		)
+		if err != nil {
 			return made, err
 		}
-		if made.From, err = s.unit.LoadState(ctx); err != nil || plansAlike(before, made.From) {
-			return made, err
+		made.From, made.Record = state, entry.Record
+		if plansAlike(before, made.From) {
+			return made, nil
 		}
 		s.log.StateMoved()
 		before = made.From

@@ -71,6 +71,15 @@ func (a *Applier) admit(ctx context.Context, req Request, b batch, presser recor
 	return ad, nil
 }
 
+// lookAheadAtGates has them read what does not depend on the plans, while those are being checked.
+func (a *Applier) lookAheadAtGates(ctx context.Context, req Request, b batch) {
+	for _, w := range b.workspaces {
+		if len(b.pendingIn(w.Name)) > 0 {
+			a.Gates.LookAhead(ctx, gate.Change{Branch: req.Branch, Commit: b.origin.Commit}, w.Workspace, gate.SettingsOf(w.Workspace.Workspace))
+		}
+	}
+}
+
 // checkOwners looks again, since another branch may have taken a state after the plan was made.
 func (a *Applier) checkOwners(ctx context.Context, b batch) error {
 	var units []storage.Unit

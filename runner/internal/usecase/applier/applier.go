@@ -15,6 +15,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
@@ -140,7 +141,12 @@ func (a *Applier) applyBatch(ctx context.Context, req Request, b batch, pending 
 
 	p.presser = ci.Presser(ctx, a.Run)
 	rules := a.Gates.RulesFor(ctx, a.Run.Facts().Target())
+	var ahead sync.WaitGroup
+	if !req.Bootstrap {
+		ahead.Go(func() { a.lookAheadAtGates(ctx, req, b) })
+	}
 	p.notices, p.stopped = a.check(ctx, b, rules)
+	ahead.Wait()
 	if p.stopped == nil && !req.Bootstrap {
 		p.stopped = a.checkOrder(ctx, b)
 	}

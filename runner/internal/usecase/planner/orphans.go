@@ -116,6 +116,6 @@ func (p *Planner) retiringTask(ctx context.Context, s *scope, w *layout.Workspac
 	if err != nil {
 		return nil, err
 	}
-	t.decision.Reason = "it is retired"
+	t.decision.Reason, t.record = "it is retired", removed.Record
 	return t, p.readState(ctx, t)
 }

@@ -1,14 +1,15 @@
 // Package planner is `tfrun plan`.
 //
 // A plan goes through these steps, each in a file of its own: scope.go chooses
-// the workspaces, task.go lists the units, prepare.go reads what each needs,
-// unit.go plans or skips it, and summary.go judges the gates and makes the report.
+// the workspaces, task.go lists the units, prepare.go reads what each needs, skips.go finds the
+// unchanged ones, unit.go plans the rest, and summary.go judges the gates and makes the report.
 package planner
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
@@ -89,7 +90,10 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
 		return result, err
 	}
 
+	var ahead sync.WaitGroup
+	ahead.Go(func() { rep.Promotion = p.lookAhead(ctx, req.Origin, work) })
 	outcomes := p.planAll(ctx, req, work)
+	ahead.Wait()
 	err = errors.Join(failures(outcomes), markReviewInUse(ctx, req.Origin, outcomes))
 	manifest := manifestOf(req.Origin, work.scopes, outcomes)
 	p.findWaiting(ctx, req, work, outcomes)
@@ -101,7 +105,10 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
 		}
 	}
 	p.addLookalikes(ctx, outcomes, rep.Units)
-	rep.Neighbours, rep.Promotion = p.findNeighbours(ctx, work.into, outcomes), p.findCarried(ctx, req.Origin, verdicts)
+	rep.Neighbours = p.findNeighbours(ctx, work.into, outcomes)
+	if rep.Promotion == nil { // after the merge, it is the gate that finds the promoted commit
+		rep.Promotion = p.findCarried(ctx, req.Origin, verdicts.ofOwnBranch())
+	}
 	rep.Redeploys = p.announceRedeploys(ctx, work.scopes, outcomes)
 
 	if share != nil {

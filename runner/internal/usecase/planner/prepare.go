@@ -1,11 +1,8 @@
 package planner
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
@@ -13,7 +10,6 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/report"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/statelock"
@@ -45,7 +41,9 @@ type readyTask struct {
 	decision    skip.Decision
 	// listed is the revision of its state that the decision went by.
 	listed store.Revision
-	// sync is its record of what it has matched, as far as that was read.
+	// listedAbsent is set if the listing has shown that it has no state.
+	listedAbsent bool
+	// sync is for recording that it matches this commit.
 	sync record.SyncBase
 	// mayRun is false when neither it nor any upstream has changed. Its state is then not read.
 	mayRun bool
@@ -94,13 +92,22 @@ func (p *Planner) prepare(ctx context.Context, req Request, share *Share) (work 
 	if req.Workspace != "" {
 		work.notices = append(work.notices, p.lookAtOtherWorkspaces(ctx, work.tasks)...)
 	}
-	if len(req.Stacks) == 0 && !req.Repair.Partial() && (share == nil || share.Index == 1) {
-		var retiring []*readyTask
-		if work.orphans, retiring, err = p.findOrphans(ctx, work.scopes, total); err != nil {
-			return work, err
-		}
-		work.tasks = append(work.tasks, retiring...)
+	var retiring []*readyTask
+	err = flow.Together(
+		func() error {
+			return flow.Each(work.tasks, store.RequestsAtOnce, func(_ int, t *readyTask) error { return p.readState(ctx, t) })
+		},
+		func() (err error) {
+			if len(req.Stacks) == 0 && !req.Repair.Partial() && (share == nil || share.Index == 1) {
+				work.orphans, retiring, err = p.findOrphans(ctx, work.scopes, total)
+			}
+			return err
+		},
+	)
+	if err != nil {
+		return work, err
 	}
+	work.tasks = append(work.tasks, retiring...)
 	p.copyForNewStates(ctx, work.tasks)
 	return work, p.checkOwners(ctx, work.tasks)
 }
@@ -129,23 +136,7 @@ func (p *Planner) prepareTasks(ctx context.Context, tasks []task, rules gate.Rul
 	p.planDrifted(ctx, ready)
 
 	markMayRun(ready)
-	return ready, flow.Each(ready, store.RequestsAtOnce, func(_ int, t *readyTask) error { return p.readState(ctx, t) })
-}
-
-// markMayRun takes tasks that are each after their upstreams.
-func markMayRun(tasks []*readyTask) {
-	units, groups := map[*layout.Unit]bool{}, map[*layout.Group]bool{}
-	anyMayRun := func(upstreams []*layout.Unit) bool {
-		return slices.ContainsFunc(upstreams, func(u *layout.Unit) bool { return units[u] })
-	}
-	for _, t := range tasks {
-		earlier := t.unit.Earlier()
-		if _, known := groups[earlier]; !known {
-			groups[earlier] = anyMayRun(earlier.Units())
-		}
-		t.mayRun = !t.decision.Unchanged || groups[earlier] || anyMayRun(t.unit.Needs())
-		units[t.unit] = t.mayRun
-	}
+	return ready, nil
 }
 
 // open finds the unit's storage and its engine.
@@ -154,67 +145,33 @@ func (p *Planner) open(ctx context.Context, t task) (ready *readyTask, err error
 	if !ready.plannable() {
 		return ready, nil
 	}
-	if ready.job.Unit, err = p.Storage.Unit(ctx, t.scope.purpose(), t.unit); err != nil {
-		return nil, err
-	}
-	ready.job.Engine, err = p.Executor.Engine(ctx, t.unit)
-	return ready, err
+	// For the first unit, each of these has to wait: for the bucket, and for the engine's version.
+	return ready, flow.Together(
+		func() (err error) {
+			ready.job.Unit, err = p.Storage.Unit(ctx, t.scope.purpose(), t.unit)
+			return err
+		},
+		func() (err error) {
+			ready.job.Engine, err = p.Executor.Engine(ctx, t.unit)
+			return err
+		},
+	)
 }
 
 // plannable is false for a unit whose failure is its own, and not the whole run's.
 func (t *readyTask) plannable() bool { return t.err == nil }
 
-// decideSkips fingerprints each task, and finds whether it needs a plan. With whyAll set, each does.
-func (p *Planner) decideSkips(ctx context.Context, tasks []*readyTask, rules gate.Rules, whyAll string) {
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *readyTask) bool { return !t.plannable() })
-	var units []storage.Unit
-	for _, t := range tasks {
-		units = append(units, t.job.Unit)
-	}
-	states, listErr := storage.ListStates(ctx, units)
-	reader := &skip.Reader{Storage: p.Storage}
-
-	_ = flow.Each(tasks, store.RequestsAtOnce, func(_ int, t *readyTask) error { // a doubt is no error
-		subject := skip.Subject{Unit: t.job.Unit, Purpose: t.scope.purpose(), Engine: t.job.Subject().Engine, Rules: rules.Digest}
-		fingerprint, err := reader.Fingerprint(ctx, subject)
-		if rules.Err == nil {
-			t.fingerprint = fingerprint
-		}
-		state := states[t.job.Unit.State.ID()]
-		t.job.SeemsUnlocked = listErr == nil && !state.Locked
-		switch doubt := cmp.Or(err, rules.Err, listErr); {
-		case whyAll != "":
-			t.decision = skip.Decision{Reason: whyAll}
-		case doubt != nil:
-			t.decision = skip.InDoubt(doubt)
-		default:
-			t.decision = skip.Decide(ctx, t.job.Unit.Records, *fingerprint, state)
-			t.listed, t.record, t.sync = state.Revision, t.decision.Record, t.decision.Sync
-			return nil
-		}
-		if !t.preview() {
-			_, t.sync, _ = t.job.Unit.Records.SyncWithBase(ctx) // a wrong one costs only requests
-		}
-		return nil
-	})
-}
-
-// readState reads the unit's state and its record, if it may be planned.
+// readState reads the unit's state, if it may be planned.
 func (p *Planner) readState(ctx context.Context, t *readyTask) (err error) {
 	if !t.plannable() || !t.mayRun {
 		return nil
 	}
 	u := t.job.Unit
-	var reading sync.WaitGroup
-	if t.record == nil {
-		reading.Go(func() {
-			if entry, err := u.Records.Read(ctx); err == nil { // the apply checks the record again, so a plan can do without it
-				t.record = entry.Record
-			}
-		})
+	if t.listedAbsent {
+		err = p.Executor.CheckNoStateElsewhere(ctx, u)
+	} else {
+		t.job.State, err = p.Executor.LoadState(ctx, u)
 	}
-	t.job.State, err = p.Executor.LoadState(ctx, u)
-	reading.Wait()
 	if err != nil {
 		return err
 	}

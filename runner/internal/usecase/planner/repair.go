@@ -1,12 +1,9 @@
 package planner
 
 import (
-	"context"
 	"slices"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
-	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
-	"gitlab.com/tfrun/tfrun/runner/internal/service/skip"
 )
 
 // checkRepair refuses flags that do not go together, before anything is read.
@@ -33,22 +30,4 @@ func whyNoSkipping(req Request) string {
 		return "--all was given"
 	}
 	return ""
-}
-
-// planDrifted takes back the decision to skip each unit that an open drift issue
-// names. The drift job may have no right to write that in the records.
-func (p *Planner) planDrifted(ctx context.Context, tasks []*readyTask) {
-	mayHaveDrifted := func(t *readyTask) bool { return t.decision.Unchanged && !flow.IsReview(t.unit.Workspace()) }
-	if !slices.ContainsFunc(tasks, mayHaveDrifted) {
-		return
-	}
-	drifted, err := p.Run.DriftedStacks(ctx)
-	if err != nil {
-		p.Log.Warn(fault.Errorf("could not read the drift issues, so a stack that has drifted may be skipped: %w", err).Hintf("--all plans every stack"))
-	}
-	for _, t := range tasks {
-		if mayHaveDrifted(t) && slices.Contains(drifted[t.unit.Workspace()], t.unit.Path()) {
-			t.decision = skip.Decision{Reason: skip.DriftReason}
-		}
-	}
 }

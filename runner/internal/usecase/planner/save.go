@@ -45,13 +45,11 @@ func recordReview(ctx context.Context, u storage.Unit, origin record.Origin) err
 func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Origin, o *outcome) (record.Pin, error) {
 	u, log := o.job.Unit, p.Log.For(o.unit)
 	log.Status(report.SavingPlan)
-	// It is read after the plan, which may have waited for another apply.
-	entry, err := u.Records.Read(ctx)
-	if err == nil && !entry.Exists() {
-		err = recordReview(ctx, u, origin) // a destroy may have removed it meanwhile
-	}
-	if err != nil {
-		return record.Pin{}, err
+	latest := o.plan.Record
+	if !latest.Stored() { // a destroy may have removed it meanwhile
+		if err := recordReview(ctx, u, origin); err != nil {
+			return record.Pin{}, err
+		}
 	}
 
 	saved, err := s.Pack(o.plan)
@@ -68,11 +66,11 @@ func (p *Planner) save(ctx context.Context, s *unitrun.Session, origin record.Or
 	}
 
 	// With an upstream still to be applied, only the apply can tell.
-	if !saved.HasChanges && !o.retire && !o.provisional && !o.repair.Partial() && !entry.Record.HooksPending {
+	if !saved.HasChanges && !o.retire && !o.provisional && !o.repair.Partial() && !latest.HooksPending {
 		match := journal.Match{Commit: origin.Commit, Fingerprint: saved.Fingerprint, State: o.plan.From.Revision}
 		log.Warn(skip.MarkInSync(ctx, u, match, o.sync)) // losing that costs only a plan
 	}
-	return record.Pin{Subject: saved.Subject, SHA256: digest, Follows: entry.Record.LatestPlan()}, nil
+	return record.Pin{Subject: saved.Subject, SHA256: digest, Follows: latest.LatestPlan()}, nil
 }
 
 // markReviewInUse leaves a trace of a pipeline's plan that skipped a review's

@@ -43,6 +43,10 @@ func (js judgements) all() (verdicts gate.Verdicts) {
 	return verdicts
 }
 
+func (js judgements) ofOwnBranch() judgements {
+	return slices.DeleteFunc(slices.Clone(js), func(j judgement) bool { return j.scope.merge != nil })
+}
+
 func (js judgements) of(o *outcome) gate.Verdicts {
 	for _, j := range js {
 		if j.scope == o.scope && j.workspace == o.unit.Workspace() {
@@ -61,14 +65,10 @@ func (p *Planner) judge(ctx context.Context, origin record.Origin, work workload
 				continue
 			}
 			var verdicts gate.Verdicts
-			switch {
-			case s.merge != nil && s.conflict == nil:
-				change := gate.Change{Branch: w.Branch, Commit: s.merge.Commit, Merging: true}
-				verdicts = p.Gates.Judge(ctx, change, w, work.rules.StricterSettings(w), plans)
-			case s.preview:
-				verdicts = gate.JudgePolicy(ctx, w, plans) // the other gates are about a commit
-			default:
-				verdicts = p.Gates.Judge(ctx, gate.Change{Branch: w.Branch, Commit: origin.Commit}, w, gate.SettingsOf(w.Workspace), plans)
+			if change, settings, isCommit := work.changeOf(origin, s, w); isCommit {
+				verdicts = p.Gates.Judge(ctx, change, w, settings, plans)
+			} else {
+				verdicts = gate.JudgePolicy(ctx, w, plans)
 			}
 			js = append(js, judgement{s, w.Name, verdicts})
 			if s.merge != nil {
@@ -77,6 +77,17 @@ func (p *Planner) judge(ctx context.Context, origin record.Origin, work workload
 		}
 	}
 	return js
+}
+
+// changeOf returns what w's gates judge, and their settings. A preview of no merge is of no commit, so only policy can judge it.
+func (work workload) changeOf(origin record.Origin, s *scope, w *layout.Workspace) (_ gate.Change, _ record.Gates, isCommit bool) {
+	switch {
+	case s.merge != nil && s.conflict == nil:
+		return gate.Change{Branch: w.Branch, Commit: s.merge.Commit, Merging: true}, work.rules.StricterSettings(w), true
+	case s.preview:
+		return gate.Change{}, record.Gates{}, false
+	}
+	return gate.Change{Branch: w.Branch, Commit: origin.Commit}, gate.SettingsOf(w.Workspace), true
 }
 
 func plansOf(s *scope, w *layout.Workspace, outcomes []*outcome) (plans []gate.Plan) {
