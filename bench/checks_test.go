@@ -9,13 +9,24 @@ import (
 	"strings"
 )
 
-const reportFile = ".tfrun/out/report.json"
+const (
+	artifacts  = ".tfrun/out"
+	reportFile = artifacts + "/report.json"
+)
 
 // statuses counts the units of a report by their status.
 type statuses map[string]int
 
-// checkReport fails unless tfrun's report has the wanted units, and so many changed resources.
+// checkReport is [job.checkUnits] for a plan that must have been saved, if it has changes.
 func (j *job) checkReport(text string, want statuses, resources int) {
+	j.Helper()
+	if appliable := j.checkUnits(text, want, resources); resources > 0 && !appliable {
+		j.Fatal("tfrun saved no plan")
+	}
+}
+
+// checkUnits fails unless tfrun's report has the wanted units, and so many changed resources.
+func (j *job) checkUnits(text string, want statuses, resources int) (appliable bool) {
 	j.Helper()
 	var report struct {
 		Appliable bool
@@ -33,9 +44,7 @@ func (j *job) checkReport(text string, want statuses, resources int) {
 	if !maps.Equal(got, want) || changed != resources {
 		j.Fatalf("tfrun's units are %v with %d changes, want %v with %d", got, changed, want, resources)
 	}
-	if resources > 0 && !report.Appliable {
-		j.Fatal("tfrun saved no plan")
-	}
+	return report.Appliable
 }
 
 // checkPlanFiles fails unless so many files of that name lie beneath dir, and returns them.

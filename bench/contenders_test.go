@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -64,5 +65,16 @@ func (r *repository) floor(name string) *contender {
 		took := j.shell(`printf '%s\n' services/* | xargs -P "$1" -I STACK terraform -chdir=STACK plan -out=tfplan`, cores()).took
 		j.checkPlanFiles(j.dir, "tfplan", len(r.stacks))
 		return took
+	}}
+}
+
+// printing runs a program that changes nothing, and must print the wanted text.
+func (j *job) printing(name, want, program string, args ...string) *contender {
+	return &contender{name: name, turn: func() time.Duration {
+		out := j.run(program, args...)
+		if !strings.Contains(out.stdout, want) {
+			j.Fatalf("%s printed %q, without %q", name, tail(out.stdout), want)
+		}
+		return out.took
 	}}
 }

@@ -8,13 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/fsouza/fake-gcs-server/fakestorage"
-
 	"gitlab.com/tfrun/tfrun/internal/testenv"
 )
 
 const (
-	bucket = "state"
+	bucketName = "state"
 	// workspace is also the name of the branch that owns it.
 	workspace = "staging"
 )
@@ -22,19 +20,23 @@ const (
 // A lab is what the contenders on one repository share.
 type lab struct {
 	*testing.B
-	gcs   *fakestorage.Server
-	env   []string
-	tfrun string
+	network network
+	bucket  bucket
+	env     []string
+	tfrun   string
 	// tools is the folder of the real terraform and terragrunt.
 	tools string
 }
 
-func newLab(b *testing.B) *lab {
+func newLab(b *testing.B) *lab { return newLabOn(b, onGCS) }
+
+func newLabOn(b *testing.B, start func(*lab) bucket) *lab {
 	l := &lab{B: b, tools: testenv.Tool(b, "bin")}
 	var err error
 	l.tfrun, err = filepath.Abs(*tfrunPath)
 	l.must(err)
-	l.env = slices.Concat(testenv.OfflineEnv(b), l.startGCS(), []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0"})
+	l.bucket = start(l)
+	l.env = slices.Concat(testenv.OfflineEnv(b), l.bucket.env, l.withoutPauses(), []string{"TF_IN_AUTOMATION=1", "TF_INPUT=0"})
 	return l
 }
 
@@ -64,6 +66,8 @@ type job struct {
 	dir, home string
 	// engineDir holds the program that is found as terraform.
 	engineDir string
+	// variables are a CI job's.
+	variables []string
 }
 
 func (l *lab) newJob() *job {
@@ -92,7 +96,7 @@ func (j *job) run(program string, args ...string) outcome {
 
 	cmd := exec.CommandContext(j.Context(), program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = j.dir, stdout, stderr
-	cmd.Env = append(slices.Clone(j.env), "HOME="+j.home, "TMPDIR="+j.home, "PATH="+j.engineDir+":"+os.Getenv("PATH"))
+	cmd.Env = append(slices.Concat(j.env, j.variables), "HOME="+j.home, "TMPDIR="+j.home, "PATH="+j.engineDir+":"+os.Getenv("PATH"))
 	began := time.Now()
 	err = cmd.Run()
 	took := time.Since(began)

@@ -58,7 +58,7 @@ type replay struct {
 func (l *lab) replay(one recording, groups int) *replay {
 	all, resources := l.multiply(one, groups), groups*groupSize
 	engineDir := l.standIn(all)
-	r := &replay{repository: l.groupRepository(groups), work: fmt.Sprintf("One plan of %d resources", resources), jsonSize: len(all.planJSON)}
+	r := &replay{repository: l.groupRepository(groups), work: fmt.Sprintf("One plan of %d resources, with no latency", resources), jsonSize: len(all.planJSON)}
 	r.name = fmt.Sprintf("tfrun on %d", resources)
 	r.turn = func() time.Duration {
 		j := r.repository.clone()

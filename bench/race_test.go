@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"time"
 )
@@ -23,10 +22,18 @@ func race(rounds int, contenders ...*contender) {
 			c.times = append(c.times, c.turn())
 		}
 	}
+}
+
+// warmUp gives each contender a turn that does not count, to fill the [replyCache].
+func warmUp(contenders ...*contender) {
 	for _, c := range contenders {
-		fmt.Fprintf(os.Stderr, "%s: median %s, from %s to %s\n",
-			c.name, seconds(c.median()), seconds(slices.Min(c.times)), seconds(slices.Max(c.times)))
+		c.turn()
 	}
+}
+
+// figure is the median, with the spread between rounds.
+func (c *contender) figure() string {
+	return fmt.Sprintf("%.3g s (%.3g to %.3g)", c.median().Seconds(), slices.Min(c.times).Seconds(), slices.Max(c.times).Seconds())
 }
 
 func (c *contender) median() time.Duration {

@@ -30,24 +30,30 @@ type repository struct {
 }
 
 // newRepository commits n alike stacks, which every contender can run as they
-// are, and gives each the state.
+// are, and gives each the state, unless that is "".
 func (l *lab) newRepository(n int, each files, state string) *repository {
 	r := &repository{job: l.newJob()}
 	r.run("git", "init", "--quiet", "--initial-branch", workspace)
-	l.write(filepath.Join(r.dir, "tfrun.yaml"), "bucket: "+bucket+"\n")
+	r.configure("")
 	for i := range n {
 		stack := fmt.Sprintf("services/s%04d", i)
 		r.stacks = append(r.stacks, stack)
-		backend := fmt.Sprintf("terraform {\n  backend \"gcs\" {\n    bucket = %q\n    prefix = %q\n  }\n}\n", bucket, stack)
-		l.write(filepath.Join(r.dir, stack, "backend.tf"), backend)
+		l.write(filepath.Join(r.dir, stack, "backend.tf"), fmt.Sprintf("terraform {\n"+l.bucket.backend+"\n}\n", stack))
 		l.write(filepath.Join(r.dir, stack, "terragrunt.hcl"), "")
 		for file, text := range each {
 			l.write(filepath.Join(r.dir, stack, file), text)
 		}
-		l.putState(stack, state)
+		if state != "" {
+			l.bucket.putState(stack, workspace, state)
+		}
 	}
 	r.commit("README.md", "Generated stacks.\n")
 	return r
+}
+
+// configure writes tfrun.yaml, for the next commit. No row makes review workspaces.
+func (r *repository) configure(settings string) {
+	r.write(filepath.Join(r.dir, "tfrun.yaml"), r.bucket.config+"review: {stacks: []}\n"+settings)
 }
 
 // serviceRepository has n stacks of Google resources, none of which exists yet.
@@ -69,25 +75,43 @@ func (r *repository) clone() *job {
 	return j
 }
 
-// syncedRepository has n stacks that tfrun has found in sync.
+// marker is a stack's main.tf, which needs no provider.
+func marker(value string) string {
+	return fmt.Sprintf("resource \"terraform_data\" \"marker\" {\n  input = %q\n}\n\noutput \"name\" {\n  value = \"marker\"\n}\n", value)
+}
+
+// appliedRepository has n stacks whose states match them, in staging and in the other workspaces.
+// It also returns the folder of a stand-in engine, which finds no change in any of them.
 //
 // The real engine would take an hour over thousands. So it applies one stack,
-// whose state all the others get, and plans the last. tfrun then plans them
-// all against a stand-in which repeats that plan.
-func (l *lab) syncedRepository(n int, each files) *repository {
-	each["main.tf"] = "resource \"terraform_data\" \"marker\" {\n  input = \"applied\"\n}\n"
-	r := l.newRepository(n, each, emptyState)
+// whose state all the others get, and plans the last. The stand-in repeats that plan.
+func (l *lab) appliedRepository(n int, each files, others ...string) (r *repository, engineDir string) {
+	each["main.tf"] = marker("applied")
+	r = l.newRepository(n, each, "")
+	l.bucket.putState(r.stacks[0], workspace, emptyState)
 	first := r.clone()
 	state := first.shell(`cd "$1"; terraform init >&2; terraform apply -auto-approve >&2; terraform state pull`, r.stacks[0]).stdout
-	for _, stack := range r.stacks {
-		l.putState(stack, state)
+	for _, name := range append(others, workspace) {
+		for _, stack := range r.stacks {
+			l.bucket.putState(stack, name, state)
+		}
 	}
 	last := r.stacks[n-1]
 	first.initialise(last)
 	recorded, _ := first.record(last)
+	return r, l.standIn(recorded)
+}
 
-	j := r.clone()
-	j.engineDir = l.standIn(recorded)
-	j.checkReport(j.run(l.tfrun, "plan", "--json").stdout, statuses{"no-changes": n}, 0)
+// syncedRepository has n stacks that tfrun has found in sync.
+func (l *lab) syncedRepository(n int, each files) *repository {
+	r, engineDir := l.appliedRepository(n, each)
+	r.planWith(engineDir, statuses{"no-changes": n})
 	return r
+}
+
+func (r *repository) planWith(engineDir string, want statuses) *job {
+	j := r.clone()
+	j.engineDir = engineDir
+	j.checkReport(j.run(r.tfrun, "plan", "--json").stdout, want, 0)
+	return j
 }

@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"path"
-	"strings"
 	"time"
 )
 
@@ -13,6 +12,7 @@ func allPlanned(l *lab, results *table) {
 	tfrun, loop, floor := r.tfrunPlan(statuses{"changes": n}), r.loop("a shell loop", r.stacks...), r.floor("the floor")
 	terragrunt := r.terragrunt("Terragrunt, all at once", n)
 	perCore := r.terragrunt("Terragrunt, a unit per core", n, "--parallelism", cores())
+	l.network.distant.Store(true)
 	race(*rounds, tfrun, terragrunt, perCore, loop, floor)
 	// Which setting is best depends on the machine.
 	if perCore.median() < terragrunt.median() {
@@ -20,7 +20,7 @@ func allPlanned(l *lab, results *table) {
 	}
 
 	work := fmt.Sprintf("%d Google stacks, all planned", n)
-	results.compare(work, tfrun, terragrunt, 0.9)
+	results.compare(work, tfrun, terragrunt, 0.85)
 	results.compare(work, tfrun, floor, 1.15)
 	results.compare(work, tfrun, loop, noTarget)
 }
@@ -36,16 +36,23 @@ func oneChanged(l *lab, results *table) {
 	}
 	tfrun := r.tfrunPlan(statuses{"changes": 1, "skipped": n - 1})
 	bare, terragrunt := r.loop("init, plan and show of that one", changed), r.terragruntFilter(1)
-	race(*rounds, tfrun, bare, terragrunt)
+	p := r.onGitLab()
+	ciJob := &contender{name: "the job", turn: func() time.Duration {
+		_, took := p.merged(workspace).plan(statuses{"changes": 1, "skipped": n - 1}, serviceResources)
+		return took
+	}}
+	l.network.distant.Store(true)
+	race(*rounds, tfrun, ciJob, bare, terragrunt)
 
 	work := fmt.Sprintf("%d Google stacks, one changed", n)
-	results.compare(work, tfrun, bare, 1.2)
+	results.compare(work, tfrun, bare, 1.15)
 	results.compare(work, tfrun, terragrunt, 1)
+	results.compare("The same as a CI job, with its note", ciJob, bare, noTarget)
 }
 
 func noneChanged(l *lab, results *table) {
 	unchanged := func(l *lab, n int) (r *repository, work string) {
-		r, work = l.syncedRepository(n, files{}), fmt.Sprintf("%d stacks, none changed", n)
+		r, work = l.syncedRepository(n, files{}), fmt.Sprintf("%d stacks, none changed, with no latency", n)
 		r.commit("README.md", "A change to no stack.\n")
 		inits, plans := r.countStarts()
 		results.add(line{work, fmt.Sprintf("%d inits, %d plans", inits, plans), "", "", "none started", verdict(inits+plans == 0)})
@@ -68,17 +75,8 @@ func noneChanged(l *lab, results *table) {
 
 func workspaces(l *lab, results *table) {
 	j := l.newRepository(20, files{}, emptyState).clone()
-	printing := func(name, want, program string, args ...string) *contender {
-		return &contender{name: name, turn: func() time.Duration {
-			out := j.run(program, args...)
-			if !strings.Contains(out.stdout, want) {
-				l.Fatalf("%s printed %q, without %q", name, out.stdout, want)
-			}
-			return out.took
-		}}
-	}
-	tfrun := printing("tfrun", workspace, l.tfrun, "workspaces")
-	version := printing("`terraform version`", "Terraform v", path.Join(l.tools, "terraform"), "version")
+	tfrun := j.printing("tfrun", workspace, l.tfrun, "workspaces")
+	version := j.printing("`terraform version`", "Terraform v", path.Join(l.tools, "terraform"), "version")
 	// These take milliseconds, so they need more turns for a steady median.
 	race(*rounds*10, tfrun, version)
 	results.compare("`tfrun workspaces`", tfrun, version, 1)

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 )
 
 const noTarget = 0
@@ -35,11 +34,21 @@ func (t *table) add(l line) {
 // compare adds tfrun's time as a multiple of its peer's, which should be at most limit.
 func (t *table) compare(work string, tfrun, peer *contender, limit float64) {
 	ratio := float64(tfrun.median()) / float64(peer.median())
-	l := line{work: work, tfrun: seconds(tfrun.median()), peer: peer.name + ": " + seconds(peer.median()), ratio: fmt.Sprintf("%.3g", ratio)}
+	t.add(line{work: work, tfrun: tfrun.figure(), peer: peer.name + ": " + peer.figure(), ratio: fmt.Sprintf("%.3g", ratio)}.atMost(ratio, limit))
+}
+
+// inRoundTrips adds tfrun's time as a multiple of the network's latency.
+func (t *table) inRoundTrips(work string, tfrun *contender, limit float64) {
+	ratio := float64(tfrun.median()) / float64(roundTrip)
+	t.add(line{work: work, tfrun: tfrun.figure(), peer: "one round trip", ratio: fmt.Sprintf("%.3g", ratio)}.atMost(ratio, limit))
+}
+
+// atMost gives the line its target and its verdict.
+func (l line) atMost(figure, limit float64) line {
 	if limit != noTarget {
-		l.target, l.verdict = fmt.Sprintf("at most %g", limit), verdict(ratio <= limit)
+		l.target, l.verdict = fmt.Sprintf("at most %g", limit), verdict(figure <= limit)
 	}
-	t.add(l)
+	return l
 }
 
 func verdict(met bool) string {
@@ -48,8 +57,6 @@ func verdict(met bool) string {
 	}
 	return "**missed**"
 }
-
-func seconds(d time.Duration) string { return fmt.Sprintf("%.3g s", d.Seconds()) }
 
 func (t *table) markdown() string {
 	var out strings.Builder

@@ -24,6 +24,10 @@ func BenchmarkTargets(b *testing.B) {
 	}{
 		{"all", allPlanned},
 		{"one", oneChanged},
+		{"many", manyStacks},
+		{"requests", requests},
+		{"after", joinedByAfter},
+		{"history", longHistory},
 		{"none", noneChanged},
 		{"large", largePlan},
 		{"workspaces", workspaces},
