@@ -1,9 +1,16 @@
-.PHONY: build demo test tools lint api-baseline test-terraform test-go test-faults test-simulation test-delivery test-release bench
+.PHONY: build install demo test tools lint api-baseline test-terraform test-go test-race test-faults test-simulation test-delivery test-release bench
 
 TOOLS := $(CURDIR)/.tools/bin
 
+# The tags leave out parts of libraries that tfrun does not use. The linker drops the symbols, and pads functions less.
+# The Dockerfile and .goreleaser.yaml do the same.
+BUILDFLAGS := -tags disable_grpc_modules,grpcnotrace,urfave_cli_no_docs -ldflags '-s -w -funcalign=16'
+
 build: ## Build bin/tfrun
-	go build -o bin/tfrun ./cmd/tfrun
+	go build $(BUILDFLAGS) -o bin/tfrun ./cmd/tfrun
+
+install: ## Install tfrun into $GOBIN, or ~/go/bin
+	go install $(BUILDFLAGS) ./cmd/tfrun
 
 demo: build ## Walk examples/quickstart through a feature branch, staging and master
 	@scripts/tools.sh terraform
@@ -26,11 +33,21 @@ api-baseline: ## Write the released Go API that `make lint` compares with; needs
 test-terraform: tools
 	scripts/check-terraform.sh
 
+# The stories are most of the time, so only those in which much runs side by side get the race detector.
+# Many stories wait, for a lock or between two writes, so more of them run at once than there are cores.
+RACE_STORIES := ^TestStories$$/terraform/^(whole_flow|upstream_after|redeploy|cancel)$$|^TestStoriesOnce$$/^(parallel|related|requests)$$
+STORYFLAGS := -timeout 1h -parallel $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+
 test-go: tools
-	go test -race -timeout 1h ./...
+	go test -race -timeout 1h $$(go list ./... | grep -v /cmd/tfrun$$)
+	go test -race $(STORYFLAGS) ./cmd/tfrun -run '$(RACE_STORIES)'
+	go test $(STORYFLAGS) ./cmd/tfrun -skip '$(RACE_STORIES)'
+
+test-race: tools ## Run every story with the race detector
+	go test -race $(STORYFLAGS) ./cmd/tfrun
 
 test-faults: tools ## Run the whole fault matrix; `make test` runs a sample
-	go test -timeout 2h ./cmd/tfrun -run TestFaultMatrix -faults.all
+	go test $(STORYFLAGS) -timeout 2h ./cmd/tfrun -run TestFaultMatrix -faults.all
 
 test-simulation: tools ## Simulate 5,000 histories, replay 20 on real Terraform, and put known faults back; `make test` runs a sample
 	go test -timeout 4h ./runner -simulation.histories 5000 -simulation.real 20 -simulation.faults
@@ -42,7 +59,7 @@ test-release: ## Build the release binaries, and run the quickstart with them
 	@scripts/tools.sh terraform goreleaser
 	PATH="$(TOOLS):$$PATH" scripts/check-release.sh
 
-# ROWS is a pattern over all, one, none, large and workspaces.
+# ROWS is a pattern over all, one, many, requests, after, history, none, large and workspaces.
 bench: build ## Time tfrun against its targets, as in: make bench ROWS='all|one' ROUNDS=5
-	@scripts/tools.sh terraform providers terragrunt
+	@scripts/tools.sh terraform providers terragrunt moto
 	go test ./bench -run '^$$' -bench 'Targets/^($(or $(ROWS),.*))$$' -benchtime 1x -timeout 1h -rounds $(or $(ROUNDS),3) $(BENCHFLAGS)
