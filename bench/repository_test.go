@@ -109,9 +109,8 @@ func (l *lab) syncedRepository(n int, each files) *repository {
 	return r
 }
 
-func (r *repository) planWith(engineDir string, want statuses) *job {
+func (r *repository) planWith(engineDir string, want statuses) {
 	j := r.clone()
 	j.engineDir = engineDir
 	j.checkReport(j.run(r.tfrun, "plan", "--json").stdout, want, 0)
-	return j
 }
