@@ -38,6 +38,10 @@ func (s *state) CreateWorkspace(ctx context.Context) error {
 	if s.workspace == tfstate.DefaultWorkspace {
 		return nil
 	}
+	// A server that is only like S3 may list late and ignore the write's condition, and so would lose a state.
+	if stored, err := s.Read(ctx); err != nil || stored.Revision != store.Absent {
+		return err
+	}
 	_, err := s.bucket.objects.Encrypted().Put(ctx, s.key, nil, store.Absent)
 	if errors.Is(err, store.ErrConflict) {
 		return nil
