@@ -30,16 +30,7 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 		return applied, err
 	}
 
-	touched := false
-	apply := func() (err error) {
-		if err := o.redeploy.MarkPending(ctx, o.planID, o.pin.Stack); err != nil {
-			return err
-		}
-		applied, err = s.Apply(ctx)
-		touched = mayHaveChanged(applied, o.plan.State, err)
-		return err
-	}
-	lockMayStay, err := intent.Run(ctx, apply, func() bool { return !applied.MayBeLocked })
+	applied, touched, lockMayStay, err := o.runEngine(ctx, s, intent)
 	switch {
 	case lockMayStay:
 		o.record.Record.Locking = intent.Record()
@@ -47,9 +38,6 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 		o.record.Record.Locking = nil
 	default:
 		o.record.Record.Locking = earlierIntent
-	}
-	if touched {
-		o.redeploy.NoteChange()
 	}
 
 	log := a.Log.For(o.unit)
@@ -82,6 +70,23 @@ func (a *Applier) applyOnce(ctx context.Context, s *unitrun.Session, o assignmen
 		return applied, errStateChanged
 	}
 	return applied, err
+}
+
+// runEngine marks the redeploy pending, and applies. Touched is set if that may have changed anything.
+func (o assignment) runEngine(ctx context.Context, s *unitrun.Session, intent statelock.Intent) (applied unitrun.Applied, touched, lockMayStay bool, err error) {
+	apply := func() (err error) {
+		if err := o.redeploy.MarkPending(ctx, o.planID, o.pin.Stack); err != nil {
+			return err
+		}
+		applied, err = s.Apply(ctx)
+		touched = mayHaveChanged(applied, o.plan.State, err)
+		return err
+	}
+	lockMayStay, err = intent.Run(ctx, apply, func() bool { return !applied.MayBeLocked })
+	if touched {
+		o.redeploy.NoteChange()
+	}
+	return applied, touched, lockMayStay, err
 }
 
 func failureHint(out terraform.Output) string {
