@@ -3,6 +3,7 @@ package bench
 import (
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 )
 
@@ -34,7 +35,9 @@ func (c *replyCache) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	c.writing.RLock()
 	defer c.writing.RUnlock()
-	request := r.Method + " " + r.URL.RequestURI() + " " + r.Header.Get("Range")
+	query := r.URL.Query()
+	query.Del("fields") // the storage library names them in random order, and the emulator sends all
+	request := strings.Join([]string{r.Method, r.URL.Path, query.Encode(), r.Header.Get("Range")}, " ")
 	c.mu.Lock()
 	known := c.repliesFor(r)
 	reply := known[request]
