@@ -30,7 +30,7 @@ type Unit struct {
 	Earlier Risks `json:"earlier,omitzero"`
 }
 
-// Stored tells a record that was read from an empty one. It may be nil.
+// Stored is false for nil, and for the empty record of a unit that has none.
 func (u *Unit) Stored() bool { return u != nil && u.Format != 0 }
 
 // LatestPlan returns the ID of the plan that was last tried, or "".

@@ -145,7 +145,7 @@ func (a *Applier) applyPlan(ctx context.Context, o assignment, changes []plan.Ch
 		if err := s.RunHooks(ctx, config.BeforeApply, o.retires()); err != nil {
 			return fault.Errorf("%w", err).Hintf("nothing was applied; fix the cause, then retry the job")
 		}
-		// The engine itself refuses a state that has moved on. tfrun looks again as well after anything but init.
+		// The engine itself refuses a state that has moved on. If more than init has happened since the check, tfrun checks again too.
 		justChecked := job.SeemsUnlocked && out.replan == nil && len(o.unit.Hooks()) == 0
 		return a.Locks.WhenFree(ctx, o.unit, job.SeemsUnlocked, func() error {
 			if !justChecked {

@@ -79,7 +79,7 @@ func (p *Planner) judge(ctx context.Context, origin record.Origin, work workload
 	return js
 }
 
-// changeOf returns what w's gates judge, and their settings. A preview of no merge is of no commit, so only policy can judge it.
+// changeOf returns what w's gates judge, and their settings. Only policy judges a preview that is not a merge's, since the other gates are about a commit.
 func (work workload) changeOf(origin record.Origin, s *scope, w *layout.Workspace) (_ gate.Change, _ record.Gates, isCommit bool) {
 	switch {
 	case s.merge != nil && s.conflict == nil:
