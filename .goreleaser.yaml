@@ -10,6 +10,9 @@ builds:
     tags: [disable_grpc_modules, grpcnotrace, urfave_cli_no_docs]
     ldflags: ["-s -w -funcalign=16 -X main.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    # macOS adds 2 MB of relocations. On amd64, the binary stays under 65 MB only without inlining.
+    overrides:
+      - {goos: darwin, goarch: amd64, goamd64: v1, flags: [-trimpath, -gcflags=all=-l]}
 
 archives:
   - formats: [tar.gz]
