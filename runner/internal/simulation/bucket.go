@@ -116,7 +116,12 @@ func (c connection) Put(ctx context.Context, key string, data []byte, expected s
 	if path.Ext(key) == ".tfstate" && len(data) > 0 {
 		kinds = append(kinds, stateSave)
 	}
-	err = c.do(ctx, "put", key, kinds, func(b *bucket) (err error) {
+	name := key
+	// An apply checks that it may lock with an empty write, for whichever stack of the workspace asks first.
+	if path.Ext(key) == ".tflock" && len(data) == 0 {
+		name = "state/*/" + path.Base(key)
+	}
+	err = c.do(ctx, "put", name, kinds, func(b *bucket) (err error) {
 		revision, err = b.put(c.job, key, data, expected)
 		return err
 	})

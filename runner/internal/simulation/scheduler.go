@@ -36,7 +36,12 @@ var errUnreachable = errors.New("connection reset by peer")
 // randomID matches the end of each of tfrun's random IDs, which must not decide the order of calls.
 var randomID = regexp.MustCompile(`(\d)(Z-[a-z2-7]{10}|-[a-z2-7]{6})\b|[A-Z2-7]{26}`)
 
-func withoutRandomIDs(name string) string { return randomID.ReplaceAllString(name, "$1") }
+// lineage matches a state's, which is random if tfrun has created the state.
+var lineage = regexp.MustCompile(`\blineage [0-9a-f]{8}\b`)
+
+func withoutRandomIDs(name string) string {
+	return lineage.ReplaceAllString(randomID.ReplaceAllString(name, "$1"), "lineage")
+}
 
 // do waits for the call's turn, and then lets it take effect, unless a fault strikes.
 func (j *job) do(c call, effect func() error) error {
@@ -73,6 +78,17 @@ func (s *scheduler) release(c *call, with FaultKind) {
 	defer s.mu.Unlock()
 	s.waiting = slices.DeleteFunc(s.waiting, func(other *call) bool { return other == c })
 	c.turn <- with
+}
+
+// releaseAlike lets go, in a row, all of the job's waiting calls that have c's name, such as a listing for each of two
+// workspaces. Nothing tells those apart, so a seed could not decide which of them comes before another job's write.
+func (s *scheduler) releaseAlike(c *call, with FaultKind) {
+	for _, other := range s.callsOf(c.job) {
+		if other.name == c.name {
+			s.release(other, with)
+			synctest.Wait()
+		}
+	}
 }
 
 // callsOf returns a job's waiting calls, in an order that does not depend on which came first.
@@ -217,7 +233,7 @@ func (w *world) letGo(c *call) {
 	case j.troubled && j.fault.Kind == bucketDown && c.mayFail && !c.is(gitLabCall):
 		kind = callFails
 	}
-	w.scheduler.release(c, kind)
+	w.scheduler.releaseAlike(c, kind)
 }
 
 func (w *world) strike(j *job, kind FaultKind, where string) {
