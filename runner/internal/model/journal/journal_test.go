@@ -102,6 +102,28 @@ func TestRemovingAWorkspaceKeepsItsHistoryAndItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestRemovingAWorkspaceKeepsTheIntentsOfJobs(t *testing.T) {
+	ctx, dir := t.Context(), store.Dir(t.TempDir())
+	j := New(dir, dir, dir)
+	u := j.Unit("review-a", "app", tfstate.Backend{})
+	for _, intent := range []record.LockIntent{
+		{Who: "a job", Holder: record.Holder{Job: 7}, Stack: "app"},
+		{Who: "a laptop", Stack: "app"},
+		{Who: "an earlier release", Holder: record.Holder{Job: 8}},
+	} {
+		check(t, u.NewLockIntent(intent).Save(ctx))
+	}
+	_, err := dir.Put(ctx, record.LockIntentsPrefix("review-a")+"damaged.json", []byte("{"), store.Absent)
+	check(t, err)
+
+	check(t, j.RemoveWorkspace(ctx, "review-a"))
+	left, err := j.AllLockIntents(ctx, "review-a")
+	check(t, err)
+	if len(left) != 1 || left[0].Record.Who != "a job" {
+		t.Errorf("left %q, want only the job's intent", keys(t, dir))
+	}
+}
+
 func TestAnOutdatedBaseLosesNoCommit(t *testing.T) {
 	ctx, dir := t.Context(), store.Dir(t.TempDir())
 	u := New(dir, dir, dir).Unit("staging", "app", tfstate.Backend{})

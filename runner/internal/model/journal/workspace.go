@@ -52,8 +52,8 @@ func (j *Journal) LastPreview(ctx context.Context, workspace string, request int
 	return whole, nil
 }
 
-// RemoveWorkspace deletes the workspace's plans and records. It leaves the
-// history, rescued states, the lock under which it is called, and the records of the stacks to keep.
+// RemoveWorkspace deletes the workspace's plans and records. It leaves the history, rescued states, the lock
+// under which it is called, what a plan that is running may need, and the records of the stacks to keep.
 func (j *Journal) RemoveWorkspace(ctx context.Context, workspace string, keep ...string) error {
 	kept := []string{record.WorkspaceLockKey(workspace)}
 	for _, stack := range keep {
@@ -86,11 +86,20 @@ func removeWorkspace(ctx context.Context, from store.Store, workspace string, ke
 // scratchLifetime is far more than a plan needs to make its scratch state, and remove it.
 const scratchLifetime = time.Hour
 
-// mayBeInUse is true of a recent scratch state or lock. A plan does not take the workspace's lock, so one may be running.
+// mayBeInUse is true of a recent scratch state or lock, and of a job's lock intent.
+// A plan does not take the workspace's lock, so one may be running.
 func mayBeInUse(ctx context.Context, from store.Store, workspace, key string) bool {
-	if !strings.HasPrefix(key, record.ScratchPrefix(workspace)) {
-		return false
+	switch {
+	case strings.HasPrefix(key, record.ScratchPrefix(workspace)):
+		object, err := from.Get(ctx, key)
+		return err != nil || time.Since(object.Modified) < scratchLifetime
+	case strings.HasPrefix(key, record.LockIntentsPrefix(workspace)):
+		intent, err := read(ctx, from, key, &record.LockIntent{})
+		if err != nil {
+			return !intent.Exists() // a damaged one can go
+		}
+		// Only a job's intent can prove a lock dead. One that names no stack could never be cleared later.
+		return intent.Record.Job != 0 && intent.Record.Stack != ""
 	}
-	object, err := from.Get(ctx, key)
-	return err != nil || time.Since(object.Modified) < scratchLifetime
+	return false
 }

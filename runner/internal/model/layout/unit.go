@@ -150,6 +150,13 @@ func (w *Workspace) WithoutCode(workspace, path string, place tfstate.Backend) *
 	return &Unit{path: path, workspace: workspace, branch: w.Branch, config: w.Config, backend: place, setup: setup, records: w.Records}
 }
 
+// OfReview returns another review workspace, of which only the name is known. It has no branch and no units.
+func (w *Workspace) OfReview(name string) *Workspace {
+	other := &Workspace{Workspace: w.Workspace, Config: w.Config, Root: w.Root, jobEnv: w.jobEnv}
+	other.Name, other.StateWorkspace, other.Branch = name, name, ""
+	return other
+}
+
 // A Branch is the workspaces that one branch owns.
 type Branch struct {
 	// Workspaces are in the order that they are applied.

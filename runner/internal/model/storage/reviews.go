@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 )
 
@@ -16,8 +15,8 @@ import (
 type Review struct {
 	Name, Branch string
 	Units        []Recorded
-	// Records holds those that belong to no one unit.
-	Records *journal.Journal
+	// Workspace reaches its records and its locks. It has no code.
+	Workspace *Workspace
 	// Applied is its latest apply, or nil if it has only been planned.
 	Applied *record.Apply
 	// Planned is when it was last planned.
@@ -89,7 +88,8 @@ func (o *Opener) Reviews(ctx context.Context, p Purpose, w *layout.Workspace) ([
 		}
 		for _, trace := range traces {
 			if byName[trace.Workspace] == nil {
-				byName[trace.Workspace] = &Review{Name: trace.Workspace, Records: opened.Records()}
+				own := &Workspace{Workspace: w.OfReview(trace.Workspace), Access: opened.Access, places: opened.places}
+				byName[trace.Workspace] = &Review{Name: trace.Workspace, Workspace: own}
 			}
 			review := byName[trace.Workspace]
 			review.addPlan(trace.PlannedAt)

@@ -43,19 +43,32 @@ func (l *Locks) ClearAbandoned(ctx context.Context, records *journal.Journal, wo
 // which no run will lock again, and deletes the intents that prove nothing any
 // more. What stays is tried again by the next run, so this cannot fail.
 func (l *Locks) ClearLeftovers(ctx context.Context, w *storage.Workspace) {
+	l.clearLeftovers(ctx, w, func(u storage.Unit) bool { return w.Unit(u.Path()) == nil })
+}
+
+// ClearAllLeftovers is [Locks.ClearLeftovers] for a workspace that is being removed, and so for all of its stacks.
+// It tells whether it has cleared any.
+func (l *Locks) ClearAllLeftovers(ctx context.Context, w *storage.Workspace) bool {
+	return l.clearLeftovers(ctx, w, func(storage.Unit) bool { return true })
+}
+
+func (l *Locks) clearLeftovers(ctx context.Context, w *storage.Workspace, isRemoved func(storage.Unit) bool) (cleared bool) {
 	for _, records := range w.Journals() {
 		intents, _ := records.AllLockIntents(ctx, w.Name)
 		for _, intent := range intents {
 			stopping := time.Since(intent.Record.Stopping) < stoppingLasts
-			if !stopping && l.Abandoned(ctx, intent.Record.Holder) && l.healLocksOf(ctx, w, records, intent.Record) {
-				_ = intent.Delete(ctx)
+			if !stopping && l.Abandoned(ctx, intent.Record.Holder) && l.healLocksOf(ctx, w, records, intent.Record, isRemoved) {
+				if intent.Delete(ctx) == nil {
+					cleared = true
+				}
 			}
 		}
 	}
+	return cleared
 }
 
 // healLocksOf tells whether each of the intent's locks is now known to be free, or another run's.
-func (l *Locks) healLocksOf(ctx context.Context, w *storage.Workspace, records *journal.Journal, intent *record.LockIntent) bool {
+func (l *Locks) healLocksOf(ctx context.Context, w *storage.Workspace, records *journal.Journal, intent *record.LockIntent, isRemoved func(storage.Unit) bool) bool {
 	units, err := w.AllUnits(ctx)
 	if err != nil {
 		return false
@@ -76,7 +89,7 @@ func (l *Locks) healLocksOf(ctx context.Context, w *storage.Workspace, records *
 			if u.Records.Journal != records || !unchecked[state.LockName()] {
 				continue
 			}
-			if w.Unit(u.Path()) == nil {
+			if isRemoved(u) {
 				_, _ = l.Heal(ctx, u, state) // what is still there is seen below
 			}
 			if lock, err := backend.FindLock(ctx, state); err != nil || lock != nil && madeBy(*lock, intent) {

@@ -65,7 +65,7 @@ func (a *Applier) firstApplies(ctx context.Context, own string, reviews []*stora
 		if r.Name == own || r.Applied != nil {
 			continue
 		}
-		lock, err := r.Records.WorkspaceLock(ctx, r.Name)
+		lock, err := r.Workspace.Records().WorkspaceLock(ctx, r.Name)
 		if err != nil {
 			return nil, err
 		}

@@ -83,7 +83,7 @@ func (r *Remover) remove(ctx context.Context, req removal) ([]report.Unit, error
 	if len(found.jobs) == 0 {
 		// A destroy that was killed at its very end has left its lock.
 		_, err := r.Locks.ClearAbandoned(ctx, w.Records(), w.Name)
-		return nil, errors.Join(err, removeRecords(ctx, w))
+		return nil, errors.Join(err, r.removeRecords(ctx, w))
 	}
 	if err := ci.ConfirmUnless(ctx, r.Run, req.yes, question(req, found.jobs)); err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (r *Remover) remove(ctx context.Context, req removal) ([]report.Unit, error
 	if err != nil {
 		return shown, err
 	}
-	return shown, removeRecords(ctx, w, kept...)
+	return shown, r.removeRecords(ctx, w, kept...)
 }
 
 func question(req removal, jobs []unitrun.Job) report.Question {
@@ -198,7 +198,8 @@ func removeState(ctx context.Context, u storage.Unit, emptied tfstate.Version) e
 	return u.State.Delete(ctx, current.Revision)
 }
 
-func removeRecords(ctx context.Context, w *storage.Workspace, keep ...string) error {
+func (r *Remover) removeRecords(ctx context.Context, w *storage.Workspace, keep ...string) error {
+	r.Locks.ClearAllLeftovers(ctx, w)
 	for _, records := range w.Journals() {
 		if err := records.RemoveWorkspace(ctx, w.Name, keep...); err != nil {
 			return err

@@ -70,8 +70,10 @@ func (r *Remover) collect(ctx context.Context, cfg *config.Config, review *stora
 		return report.Kept, "it could not be checked", err
 	}
 	if len(review.Units) == 0 && !req.DryRun {
-		// A destroy that was killed at its very end has left its lock.
-		if cleared, err := r.Locks.ClearAbandoned(ctx, review.Records, review.Name); cleared || err != nil {
+		// A destroy that was killed at its very end has left its lock. So may a plan that ran beside a destroy.
+		clearedIntents := review.HasLocks && r.Locks.ClearAllLeftovers(ctx, review.Workspace)
+		cleared, err := r.Locks.ClearAbandoned(ctx, review.Workspace.Records(), review.Name)
+		if cleared || clearedIntents || err != nil {
 			return report.Removed, "only the lock of a job that has ended was left", err
 		}
 	}
