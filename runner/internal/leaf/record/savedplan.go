@@ -32,9 +32,11 @@ type SavedPlan struct {
 	Repair    Repair `json:"repair,omitzero"`
 	// State is the state that the plan starts from.
 	State tfstate.Version `json:"state"`
-	// StateRevision is that state's, by which a listing can show that it still stands. Earlier releases leave it and Sync out.
+	// StateRevision is that state's, by which a listing can show that it still stands. Earlier releases leave it, Sync and UnitRecord out.
 	StateRevision store.Revision `json:"state_revision,omitempty"`
 	Sync          SyncBase       `json:"sync,omitzero"`
+	// UnitRecord spares the apply a request, if a listing shows the unit's record at the same revision.
+	UnitRecord Copy `json:"unit_record,omitzero"`
 	// Checkout is set when the plan holds the checkout's absolute path, and so
 	// can be applied only there.
 	Checkout string `json:"checkout,omitempty"`
@@ -53,6 +55,12 @@ type SavedPlan struct {
 	// JSON is the engine's rendering of PlanFile, which the gates read. An empty
 	// plan may have none.
 	JSON []byte `json:"-"`
+}
+
+// A Copy is a record as it was stored at one revision. The zero value is for one that is not stored.
+type Copy struct {
+	Data     []byte         `json:"data"`
+	Revision store.Revision `json:"revision"`
 }
 
 // A File travels with a saved plan.
@@ -116,33 +124,50 @@ func (p *SavedPlan) Pack() ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
-// Unpack reads what [SavedPlan.Pack] wrote.
-func Unpack(name string, packed []byte) (*SavedPlan, error) {
-	damaged := func(err error) error { return fault.Refusef("%s is damaged: %w", name, err).Hintf("plan again") }
+// UnpackHeader is [Unpack] without the contents of the files, which can be large.
+func UnpackHeader(name string, packed []byte) (*SavedPlan, error) {
+	p, _, err := openPacked(name, packed)
+	return p, err
+}
+
+func openPacked(name string, packed []byte) (*SavedPlan, *zip.Reader, error) {
 	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil {
-		return nil, damaged(err)
+		return nil, nil, damagedPlan(name, err)
 	}
 	header, err := readEntry(archive, headerEntry)
 	if err != nil {
-		return nil, damaged(err)
+		return nil, nil, damagedPlan(name, err)
 	}
-	var p SavedPlan
-	if err := Decode(name, header, &p); err != nil {
+	p := &SavedPlan{}
+	if err := Decode(name, header, p); err != nil {
+		return nil, nil, err
+	}
+	return p, archive, nil
+}
+
+func damagedPlan(name string, err error) error {
+	return fault.Refusef("%s is damaged: %w", name, err).Hintf("plan again")
+}
+
+// Unpack reads what [SavedPlan.Pack] wrote.
+func Unpack(name string, packed []byte) (*SavedPlan, error) {
+	p, archive, err := openPacked(name, packed)
+	if err != nil {
 		return nil, err
 	}
 	if p.PlanFile, err = readEntry(archive, planEntry); err != nil {
-		return nil, damaged(err)
+		return nil, damagedPlan(name, err)
 	}
 	if p.JSON, err = readEntry(archive, jsonEntry); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, damaged(err)
+		return nil, damagedPlan(name, err)
 	}
 	for i := range p.Files {
 		if p.Files[i].Data, err = readEntry(archive, fileEntry(i)); err != nil {
-			return nil, damaged(err)
+			return nil, damagedPlan(name, err)
 		}
 	}
-	return &p, nil
+	return p, nil
 }
 
 func readEntry(archive *zip.Reader, name string) ([]byte, error) {

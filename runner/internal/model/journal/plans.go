@@ -9,8 +9,10 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 )
 
-// SavePlan stores a plan, and returns the digest that pins it.
+// SavePlan stores a plan with a copy of the unit's record as last read, and returns the digest that pins it.
 func (u Unit) SavePlan(ctx context.Context, saved *record.SavedPlan) (digest string, err error) {
+	known := u.knownRecord(record.UnitKey(u.workspace, u.stack))
+	saved.UnitRecord = record.Copy{Data: known.Data, Revision: known.Revision}
 	packed, err := saved.Pack()
 	if err != nil {
 		return "", err
@@ -36,7 +38,8 @@ type PackedPlan struct {
 	pin    record.Pin
 }
 
-// FetchPlan is the first half of [Unit.LoadPlan].
+// FetchPlan is the first half of [Unit.LoadPlan]. After it, a [Survey] need not fetch
+// the unit's record, unless that has changed since the plan.
 func (u Unit) FetchPlan(ctx context.Context, origin record.Origin, pin record.Pin) (*PackedPlan, error) {
 	key := record.PlanKey(u.workspace, origin.Plan, u.stack)
 	name := u.plans.Name(key)
@@ -50,6 +53,10 @@ func (u Unit) FetchPlan(ctx context.Context, origin record.Origin, pin record.Pi
 	if digest := record.Digest(object.Data); digest != pin.SHA256 {
 		return nil, fault.Refusef("%s is not the plan that was shown: its digest is %.12s, and the manifest pins %.12s", name, digest, pin.SHA256).
 			Hintf("find out who changed it, then " + record.PlanAgain)
+	}
+	if header, err := record.UnpackHeader(name, object.Data); err == nil { // Unpack reports any damage
+		copied := store.Object{Data: header.UnitRecord.Data, Revision: header.UnitRecord.Revision}
+		u.unitRecords.LoadOrStore(record.UnitKey(u.workspace, u.stack), copied)
 	}
 	return &PackedPlan{name: name, data: object.Data, origin: origin, pin: pin}, nil
 }

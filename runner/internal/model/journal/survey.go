@@ -41,15 +41,21 @@ func (s Survey) Read(u Unit) (*UnitRecord, error) {
 
 // fetchListed gives the zero Object for a unit's record that a destroy has just removed.
 func (j *Journal) fetchListed(ctx context.Context, listed store.Entry) (store.Object, error) {
-	cached, _ := j.unitRecords.Load(listed.Key)
-	if object, _ := cached.(store.Object); object.Revision == listed.Revision {
-		return object, nil
+	if known := j.knownRecord(listed.Key); known.Revision == listed.Revision {
+		return known, nil
 	}
 	object, err := store.GetOrAbsent(ctx, j.plain, listed.Key)
 	if err == nil {
 		j.unitRecords.Store(listed.Key, object)
 	}
 	return object, err
+}
+
+// knownRecord returns a unit's record as this journal last saw it, or the zero Object.
+func (j *Journal) knownRecord(key string) store.Object {
+	stored, _ := j.unitRecords.Load(key)
+	object, _ := stored.(store.Object)
+	return object
 }
 
 // decodeListed returns nil for the zero Object. A record is believed only about the unit that

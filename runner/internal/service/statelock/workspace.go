@@ -19,10 +19,21 @@ func (l *Locks) Abandoned(ctx context.Context, holder record.Holder) bool {
 	return holder.Checkout != "" && holder.Checkout == l.CheckoutID || !l.Run.JobEnded(ctx, holder).IsZero()
 }
 
-// LockWorkspaces keeps the workspaces for this run, and returns the function
+// LockWorkspaces is [Locks.LockWithoutClearing], and then [Locks.ClearLeftovers] for each workspace.
+func (l *Locks) LockWorkspaces(ctx context.Context, doing string, workspaces ...*storage.Workspace) (unlock func(), err error) {
+	if unlock, err = l.LockWithoutClearing(ctx, doing, workspaces...); err != nil {
+		return nil, err
+	}
+	for _, w := range workspaces {
+		l.ClearLeftovers(ctx, w)
+	}
+	return unlock, nil
+}
+
+// LockWithoutClearing keeps the workspaces for this run, and returns the function
 // that unlocks them. All runs lock them in one order, so none can wait for
 // another that waits for it. Doing is a noun, such as "apply".
-func (l *Locks) LockWorkspaces(ctx context.Context, doing string, workspaces ...*storage.Workspace) (unlock func(), err error) {
+func (l *Locks) LockWithoutClearing(ctx context.Context, doing string, workspaces ...*storage.Workspace) (unlock func(), err error) {
 	var taken []*journal.WorkspaceLock
 	unlock = func() {
 		for _, lock := range taken {
@@ -38,7 +49,6 @@ func (l *Locks) LockWorkspaces(ctx context.Context, doing string, workspaces ...
 			return nil, err
 		}
 		taken = append(taken, lock)
-		l.ClearLeftovers(ctx, w)
 	}
 	return unlock, nil
 }

@@ -46,6 +46,9 @@ func (s *Session) createWorkspace(ctx context.Context, workspace string) error {
 	case backend.Prefixed:
 		return s.createState(ctx, state, workspace)
 	case backend.WorkspaceCreator:
+		if s.job.State.Revision != store.Absent {
+			return nil // an earlier run has created it, and it is still empty
+		}
 		return s.executor.Locks.WhenFree(ctx, s.unit, s.job.SeemsUnlocked, func() error { return state.CreateWorkspace(ctx) })
 	}
 	return nil

@@ -108,11 +108,16 @@ func (a *Applier) Apply(ctx context.Context, req Request) (*Result, error) {
 		return nil, err
 	}
 	// The redeploy comes after the unlock. It can be long, and keeps its own record.
-	unlock, err := a.Locks.LockWorkspaces(ctx, "apply", b.workspaces...)
+	unlock, err := a.Locks.LockWithoutClearing(ctx, "apply", b.workspaces...)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	// The plans come first, since they hold copies of the records that the next steps read.
+	fetchPlans(ctx, b.steps)
+	for _, w := range b.workspaces {
+		a.Locks.ClearLeftovers(ctx, w)
+	}
 	if err := a.readHistories(ctx, b.steps); err != nil {
 		return nil, err
 	}

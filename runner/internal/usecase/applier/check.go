@@ -10,7 +10,6 @@ import (
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/store"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/backend"
-	"gitlab.com/tfrun/tfrun/runner/internal/model/journal"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/layout"
 	"gitlab.com/tfrun/tfrun/runner/internal/model/storage"
 	"gitlab.com/tfrun/tfrun/runner/internal/service/gate"
@@ -25,69 +24,71 @@ func (a *Applier) check(ctx context.Context, b batch, rules gate.Rules) (notices
 		return nil, err
 	}
 	pending := slices.DeleteFunc(slices.Clone(b.steps), func(s *step) bool { return s.appliedEarlier })
-	var states map[string]backend.Listed
-	var packed []*journal.PackedPlan
-	err = flow.Together(
-		func() (err error) {
-			states, err = storage.ListStates(ctx, unitsOf(pending))
-			return err
-		},
-		func() (err error) {
-			packed, err = fetchPlans(ctx, b.steps, pending)
-			return err
-		},
-	)
+	if err := keepNeededPlans(b.steps, pending); err != nil {
+		return nil, err
+	}
+	states, err := storage.ListStates(ctx, unitsOf(pending))
 	if err != nil {
 		return nil, err
 	}
 
 	// One at a time, since a plan's JSON can be large, and decrypting it runs the engine in the stack's folder.
-	err = eachStep(b.steps, 1, func(i int, s *step) error {
-		defer func() { packed[i] = nil }()
-		return a.checkStep(ctx, s, packed[i], states[s.unit.State.ID()], rules)
+	err = eachStep(b.steps, 1, func(s *step) error {
+		defer func() { s.packed = nil }()
+		return a.checkStep(ctx, s, states[s.unit.State.ID()], rules)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := eachStep(pending, store.RequestsAtOnce, func(_ int, s *step) error { return s.checkStorage(ctx) }); err != nil {
+	if err := eachStep(pending, store.RequestsAtOnce, func(s *step) error { return s.checkStorage(ctx) }); err != nil {
 		return nil, err
 	}
 	return a.warnOfDifferences(ctx, b)
 }
 
 // eachStep is [flow.Each] with errors that name the step.
-func eachStep(steps []*step, limit int, work func(i int, s *step) error) error {
-	return flow.Each(steps, limit, func(i int, s *step) error {
-		if err := work(i, s); err != nil {
+func eachStep(steps []*step, limit int, work func(s *step) error) error {
+	return flow.Each(steps, limit, func(_ int, s *step) error {
+		if err := work(s); err != nil {
 			return fmt.Errorf("applying %s: %w", s.unit, err)
 		}
 		return nil
 	})
 }
 
-// fetchPlans returns each step's saved plan, or nil if it has none or is not needed.
-// One that has been applied is needed if a pending step waits for it.
-func fetchPlans(ctx context.Context, steps, pending []*step) ([]*journal.PackedPlan, error) {
+// fetchPlans gives each step its saved plan. A failure counts only if the plan turns out to be needed.
+func fetchPlans(ctx context.Context, steps []*step) {
+	_ = eachStep(steps, store.RequestsAtOnce, func(s *step) error {
+		if !s.pin.Skipped() {
+			s.packed, s.unfetched = s.unit.Records.FetchPlan(ctx, s.origin, s.pin)
+		}
+		return nil
+	})
+}
+
+// keepNeededPlans drops the others, and fails if one that is needed could not be fetched.
+// A plan that has been applied is needed if a pending step waits for it.
+func keepNeededPlans(steps, pending []*step) error {
 	var awaited layout.UpstreamSet
 	for _, s := range pending {
 		awaited.Add(s.unit.Unit)
 	}
-	packed := make([]*journal.PackedPlan, len(steps))
-	return packed, eachStep(steps, store.RequestsAtOnce, func(i int, s *step) (err error) {
-		if !s.pin.Skipped() && (s.isPending() || awaited.Has(s.unit.Unit)) {
-			packed[i], err = s.unit.Records.FetchPlan(ctx, s.origin, s.pin)
+	return eachStep(steps, 1, func(s *step) error {
+		if s.isPending() || awaited.Has(s.unit.Unit) {
+			return s.unfetched
 		}
-		return err
+		s.packed = nil
+		return nil
 	})
 }
 
-func (a *Applier) checkStep(ctx context.Context, s *step, packed *journal.PackedPlan, state backend.Listed, rules gate.Rules) (err error) {
+func (a *Applier) checkStep(ctx context.Context, s *step, state backend.Listed, rules gate.Rules) (err error) {
 	switch {
-	case s.appliedEarlier && packed != nil:
-		s.plan, err = a.readAppliedPlan(packed)
+	case s.appliedEarlier && s.packed != nil:
+		s.plan, err = a.readAppliedPlan(s.packed)
 	case s.appliedEarlier:
 	case !s.pin.Skipped():
-		s.plan, err = a.checkPlan(ctx, s, packed, state, rules)
+		s.plan, err = a.checkPlan(ctx, s, state, rules)
 	case state.Revision != s.pin.Unchanged:
 		err = errStateChanged
 	}

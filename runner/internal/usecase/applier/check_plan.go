@@ -43,8 +43,8 @@ func (s *step) changesOutputs() bool {
 }
 
 // checkPlan refuses unless the step's plan still fits the checkout and the engine.
-func (a *Applier) checkPlan(ctx context.Context, s *step, packed *journal.PackedPlan, state backend.Listed, rules gate.Rules) (*checkedPlan, error) {
-	saved, err := packed.Unpack()
+func (a *Applier) checkPlan(ctx context.Context, s *step, state backend.Listed, rules gate.Rules) (*checkedPlan, error) {
+	saved, err := s.packed.Unpack()
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,9 @@ type step struct {
 	// origin is the run that saved the plan.
 	origin record.Origin
 
+	// packed is its saved plan, until that has been checked. unfetched says why it could not be had.
+	packed    *journal.PackedPlan
+	unfetched error
 	// record and appliedEarlier come from the history.
 	record         *journal.UnitRecord
 	appliedEarlier bool
