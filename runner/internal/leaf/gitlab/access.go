@@ -26,12 +26,20 @@ func (r Role) String() string {
 }
 
 func (c *Client) user(ctx context.Context) (*api.User, error) {
-	return one(ctx, c, func(option api.RequestOptionFunc) (*api.User, *api.Response, error) {
+	if known := c.knownUser.Load(); known != nil {
+		return known, nil
+	}
+	user, err := one(ctx, c, func(option api.RequestOptionFunc) (*api.User, *api.Response, error) {
 		return c.api.Users.CurrentUser(option)
 	})
+	if err == nil {
+		c.knownUser.Store(user)
+	}
+	return user, err
 }
 
-func (c *Client) userID(ctx context.Context) (int, error) {
+// UserID returns that of the token's user. GitLab is asked only until it has answered.
+func (c *Client) UserID(ctx context.Context) (int, error) {
 	user, err := c.user(ctx)
 	if err != nil {
 		return 0, err

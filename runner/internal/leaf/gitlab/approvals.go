@@ -25,7 +25,7 @@ func (c *Client) Approvers(ctx context.Context, project string, iid int) ([]stri
 	if err != nil {
 		return nil, err
 	}
-	self, err := c.userID(ctx)
+	self, err := c.UserID(ctx)
 	if err != nil {
 		return nil, err
 	}

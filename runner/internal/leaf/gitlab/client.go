@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	api "github.com/xanzy/go-gitlab"
@@ -31,6 +32,8 @@ type Client struct {
 	tokenName string
 	// pause gives other jobs the time to finish writing the note.
 	pause func(context.Context) error
+	// knownUser is the token's, once GitLab has named it.
+	knownUser atomic.Pointer[api.User]
 }
 
 // NewClient returns a client for the API at url, with the token that env

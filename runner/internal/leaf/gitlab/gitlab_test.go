@@ -219,3 +219,19 @@ func TestAPrivateAuthorityIsTrustedOnlyWhenNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTokensUserIsAskedForUntilGitLabAnswers(t *testing.T) {
+	server, client := newServer(t)
+	server.Inject(testenv.Fault{Request: "/user$", Times: 1, Status: http.StatusForbidden})
+	if _, err := client.UserID(t.Context()); !errors.Is(err, ErrForbidden) {
+		t.Fatalf("got %v", err)
+	}
+	for range 2 {
+		if id, err := client.UserID(t.Context()); err != nil || id != testenv.Bot {
+			t.Fatalf("got %d, %v", id, err)
+		}
+	}
+	if requests := server.Requests(); len(requests) != 2 {
+		t.Errorf("the requests are %q, want the refused one and one more", requests)
+	}
+}

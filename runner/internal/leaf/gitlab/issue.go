@@ -31,7 +31,7 @@ type Issue struct {
 // KeepIssue makes our one issue for wanted.Key match wanted. It creates none
 // just to close it. A new issue is confidential, since it shows infrastructure.
 func (c *Client) KeepIssue(ctx context.Context, project string, wanted Issue) error {
-	user, err := c.userID(ctx)
+	user, err := c.UserID(ctx)
 	if err != nil {
 		return err
 	}

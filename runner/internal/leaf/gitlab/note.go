@@ -156,7 +156,7 @@ type thread struct {
 }
 
 func (c *Client) thread(ctx context.Context, project string, iid int) (thread, error) {
-	user, err := c.userID(ctx)
+	user, err := c.UserID(ctx)
 	return thread{c, project, iid, user}, err
 }
 

@@ -7,6 +7,7 @@ package ci
 import (
 	"bufio"
 	"context"
+	"sync"
 	"time"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
@@ -116,6 +117,9 @@ type Surroundings struct {
 	Stdin *bufio.Reader
 	// AtTerminal is set if Stdin is a terminal.
 	AtTerminal bool
+
+	// gitLab returns the run's one client, which keeps its connections open.
+	gitLab func() (*gitlab.Client, error)
 }
 
 // Detect returns the run that the environment describes.
@@ -124,12 +128,9 @@ func Detect(s Surroundings) (Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.gitLab = sync.OnceValues(func() (*gitlab.Client, error) { return gitlab.NewClient(s.Env["CI_API_V4_URL"], "GITLAB_TOKEN", s.Env) })
 	if job == nil {
 		return &laptop{Surroundings: s}, nil
 	}
 	return &pipeline{Surroundings: s, job: job}, nil
-}
-
-func (s Surroundings) gitLab() (*gitlab.Client, error) {
-	return gitlab.NewClient(s.Env["CI_API_V4_URL"], "GITLAB_TOKEN", s.Env)
 }
