@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/record"
@@ -64,7 +65,11 @@ func (r *Runner) Plan(ctx context.Context, o PlanOptions) (changes bool, err err
 		if result.Share != nil {
 			return errors.Join(err, p.SaveShare(result))
 		}
+		// Copies of a large repository take as long to remove as the note takes to post.
+		var clearing sync.WaitGroup
+		clearing.Go(func() { _ = w.artifacts.Work.ClearTemporary() }) // closing the folder tries again, and warns
 		err = errors.Join(err, w.artifacts.Publish(ctx, rep))
+		clearing.Wait()
 		// A pipeline's note points to its button, and bootstrap goes on to apply.
 		if rep.Appliable && changes && rep.Pipeline == 0 && !o.bootstrap {
 			w.log.PlanSaved()

@@ -47,7 +47,7 @@ func Open(root string) (*Dir, error) {
 	if !held {
 		return nil, fault.Errorf("another tfrun is running in %s", root).Hintf("wait for it to end, or use a second checkout")
 	}
-	err = d.clearTemporary() // a killed run may have left some
+	err = d.ClearTemporary() // a killed run may have left some
 	for _, private := range []string{d.Scratch(), d.path("data"), d.Plugins()} {
 		err = errors.Join(err, os.MkdirAll(private, 0o700))
 	}
@@ -69,9 +69,10 @@ func (d *Dir) ID() string {
 }
 
 // Close removes what only this run needed, and lets the next one in.
-func (d *Dir) Close() error { return errors.Join(d.clearTemporary(), d.lock.Unlock()) }
+func (d *Dir) Close() error { return errors.Join(d.ClearTemporary(), d.lock.Unlock()) }
 
-func (d *Dir) clearTemporary() error {
+// ClearTemporary removes what only one run needs. No engine may be running.
+func (d *Dir) ClearTemporary() error {
 	err := d.restoreAllModules()
 	// Each copy of a large repository takes a while to remove. What fails here fails again below.
 	copies, _ := os.ReadDir(d.Scratch())

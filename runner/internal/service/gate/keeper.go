@@ -60,7 +60,7 @@ func (k *Keeper) Judge(ctx context.Context, c Change, w *layout.Workspace, setti
 	if flow.IsReview(w.Name) {
 		return verdicts
 	}
-	last, err := k.readLastAccepted(ctx, c, w)
+	last, err := k.LastAccepted(ctx, c.purpose(), w)
 	if err != nil {
 		// It is not known which gates the last commit had.
 		verdicts = append(verdicts, verdictOf(promotionName, w.Name, "", err))
@@ -77,7 +77,7 @@ func (k *Keeper) LookAhead(ctx context.Context, c Change, w *layout.Workspace, s
 	if flow.IsReview(w.Name) {
 		return
 	}
-	last, err := k.readLastAccepted(ctx, c, w)
+	last, err := k.LastAccepted(ctx, c.purpose(), w)
 	gate := k.promotionGate(c, settings.And(last.Gates), last)
 	if err != nil || gate.from == "" {
 		return
@@ -87,9 +87,10 @@ func (k *Keeper) LookAhead(ctx context.Context, c Change, w *layout.Workspace, s
 	}
 }
 
-func (k *Keeper) readLastAccepted(ctx context.Context, c Change, w *layout.Workspace) (record.Acceptance, error) {
+// LastAccepted returns what last got past w's gates.
+func (k *Keeper) LastAccepted(ctx context.Context, p storage.Purpose, w *layout.Workspace) (record.Acceptance, error) {
 	return k.lastAccepted.Do(w, func() (record.Acceptance, error) {
-		entry, err := k.acceptance(ctx, c, w)
+		entry, err := k.acceptance(ctx, p, w)
 		if err != nil {
 			return record.Acceptance{}, err
 		}
@@ -117,8 +118,8 @@ func (k *Keeper) gates(ctx context.Context, c Change, settings record.Gates, las
 	return gates
 }
 
-func (k *Keeper) acceptance(ctx context.Context, c Change, w *layout.Workspace) (*journal.Entry[*record.Acceptance], error) {
-	opened, err := k.Storage.Workspace(ctx, c.purpose(), w)
+func (k *Keeper) acceptance(ctx context.Context, p storage.Purpose, w *layout.Workspace) (*journal.Entry[*record.Acceptance], error) {
+	opened, err := k.Storage.Workspace(ctx, p, w)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +131,7 @@ func (k *Keeper) Accept(ctx context.Context, c Change, w *layout.Workspace, verd
 	if flow.IsReview(w.Name) {
 		return nil
 	}
-	entry, err := k.acceptance(ctx, c, w)
+	entry, err := k.acceptance(ctx, c.purpose(), w)
 	if err != nil {
 		return err
 	}

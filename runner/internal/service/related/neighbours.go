@@ -21,22 +21,36 @@ const mostPreviews = 50
 // Changes holds, by workspace and then by stack, the addresses of the resources that a merge request changes.
 type Changes map[*layout.Workspace]map[string][]string
 
-// Neighbours returns the other open merge requests whose last previews change any of the same resources.
-func (f *Finder) Neighbours(ctx context.Context, own Changes) ([]report.Neighbour, error) {
+// AskAheadOfNeighbours asks GitLab what [Finder.Neighbours] will need. That reports the errors.
+// Call it only once the plans are made, or a merge request that was opened meanwhile is missed.
+func (f *Finder) AskAheadOfNeighbours(ctx context.Context) { _, _ = f.otherOpenRequests(ctx) }
+
+// otherOpenRequests returns the latest of those with the same target as the run's own.
+func (f *Finder) otherOpenRequests(ctx context.Context) ([]gitlab.Request, error) {
 	mr := f.Run.Facts().MergeRequest
-	if mr == nil || len(own) == 0 {
+	if mr == nil {
 		return nil, nil
 	}
 	client, _, err := f.Run.Project(ctx)
 	if err != nil {
 		return nil, nil //nolint:nilerr // the note's own warning says what is wrong with the token
 	}
-	open, err := client.OpenRequests(ctx, mr.Project, mr.Target)
-	if err != nil {
+	return f.open.Do(mr.Target, func() ([]gitlab.Request, error) {
+		open, err := client.OpenRequests(ctx, mr.Project, mr.Target)
+		open = slices.DeleteFunc(open, func(other gitlab.Request) bool { return other.IID == mr.IID })
+		return open[:min(len(open), mostPreviews)], err
+	})
+}
+
+// Neighbours returns the other open merge requests whose last previews change any of the same resources.
+func (f *Finder) Neighbours(ctx context.Context, own Changes) ([]report.Neighbour, error) {
+	if len(own) == 0 {
+		return nil, nil
+	}
+	open, err := f.otherOpenRequests(ctx)
+	if err != nil || len(open) == 0 {
 		return nil, err
 	}
-	open = slices.DeleteFunc(open, func(other gitlab.Request) bool { return other.IID == mr.IID })
-	open = open[:min(len(open), mostPreviews)]
 
 	var neighbours []report.Neighbour
 	byName := func(a, b *layout.Workspace) int { return strings.Compare(a.Name, b.Name) }

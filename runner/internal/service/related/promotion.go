@@ -21,6 +21,19 @@ type Promotion struct {
 	Purpose storage.Purpose
 	// Commit is what is promoted, and Base, if it is not "", what the workspace's branch had before.
 	Commit, Base string
+	// Last is what last got past the workspace's gates. After a squash, only it knows which of the source's commits have come through.
+	Last record.Acceptance
+}
+
+// AskAheadOfCarried asks GitLab what [Finder.Carried] will need of any promotion. That reports the errors.
+func (f *Finder) AskAheadOfCarried(ctx context.Context) {
+	client, project, err := f.Run.Project(ctx)
+	if err != nil {
+		return
+	}
+	if _, err := f.mergedRequests(ctx, client, project); err == nil {
+		_, _ = client.UserID(ctx) // for telling tfrun's notes from others
+	}
 }
 
 // Carried lists the merge requests that a promotion brings, and says which of them the source has applied.
@@ -35,16 +48,7 @@ func (f *Finder) Carried(ctx context.Context, p Promotion) (*report.Promotion, e
 		return nil, nil //nolint:nilerr // the note's own warning says what is wrong with the token
 	}
 	source := sources[len(sources)-1] // the last to be applied
-	opened, err := f.Storage.Workspace(ctx, p.Purpose, p.To)
-	if err != nil {
-		return nil, err
-	}
-	// After a squash, only this record knows which of the source's commits have come through.
-	last, err := opened.Records().Acceptance(ctx, p.To.Name)
-	if err != nil {
-		return nil, err
-	}
-	requests, err := f.mergedBetween(ctx, p.Commit, cmp.Or(p.Base, last.Record.Accepted), last.Record.Promoted)
+	requests, err := f.mergedBetween(ctx, p.Commit, cmp.Or(p.Base, p.Last.Accepted), p.Last.Promoted)
 	requests = slices.DeleteFunc(requests, func(mr gitlab.Request) bool { return mr.Target == p.To.Branch })
 	if err != nil || len(requests) == 0 {
 		return nil, err

@@ -28,6 +28,14 @@ type Finder struct {
 	Copies  *checkout.Copies
 	Storage *storage.Opener
 	Masks   *report.Masks
+
+	// These are read once in a command, so that they can be read ahead. The key of merged is a project, and that of the others a target branch.
+	merged, open flow.Once[string, []gitlab.Request]
+	targets      flow.Once[string, map[string]*layout.Unit]
+}
+
+func (f *Finder) mergedRequests(ctx context.Context, client *gitlab.Client, project string) ([]gitlab.Request, error) {
+	return f.merged.Do(project, func() ([]gitlab.Request, error) { return client.MergedRequests(ctx, project) })
 }
 
 // mergedBetween returns the merge requests that brought what tip has and the bases lack, newest first.
@@ -36,7 +44,7 @@ func (f *Finder) mergedBetween(ctx context.Context, tip string, bases ...string)
 	if err != nil {
 		return nil, err
 	}
-	merged, err := client.MergedRequests(ctx, project)
+	merged, err := f.mergedRequests(ctx, client, project)
 	if err != nil || len(merged) == 0 {
 		return nil, err
 	}

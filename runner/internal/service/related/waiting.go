@@ -21,6 +21,8 @@ type Previewed struct {
 	Outline *plan.Outline
 	// Fingerprint is nil if it is in doubt, or if the merge changes an upstream's outputs.
 	Fingerprint *record.Fingerprint
+	// Matched is what the unit was last in sync with.
+	Matched record.Sync
 }
 
 // A Target is the branch that a merge goes into, as it is without the merge.
@@ -59,7 +61,7 @@ func (f *Finder) Waiting(ctx context.Context, target Target, previews []Previewe
 		subject := skip.Subject{Unit: job.Unit, Purpose: storage.ToPreview, Engine: job.Subject().Engine, Rules: target.Rules}
 		own, _ := reader.Fingerprint(ctx, subject) // nil in any doubt
 		switch {
-		case isInSync(ctx, job, tip, own):
+		case p.isInSync(tip, own):
 		case own != nil && p.Fingerprint != nil && *own == *p.Fingerprint:
 			waiting[i] = plan.Shared(p.Outline, p.Outline)
 		case upstreamsExist(ctx, job.Unit):
@@ -80,8 +82,16 @@ func (f *Finder) Waiting(ctx context.Context, target Target, previews []Previewe
 	return waiting, errors.Join(errs...)
 }
 
+// LoadTargetAhead parses the target's code, under root, so that [Finder.Waiting] need not.
+func (f *Finder) LoadTargetAhead(root, branch string) { f.unitsAt(root, branch) }
+
 // unitsAt returns the branch's units by name. It has none if they cannot be loaded, as before tfrun is adopted.
 func (f *Finder) unitsAt(root, branch string) map[string]*layout.Unit {
+	units, _ := f.targets.Do(branch, func() (map[string]*layout.Unit, error) { return f.loadUnits(root, branch), nil })
+	return units
+}
+
+func (f *Finder) loadUnits(root, branch string) map[string]*layout.Unit {
 	units := map[string]*layout.Unit{}
 	cfg, err := f.Layouts.LoadConfig(root)
 	if err != nil || !cfg.LongLived(branch) {
@@ -95,9 +105,9 @@ func (f *Finder) unitsAt(root, branch string) map[string]*layout.Unit {
 }
 
 // isInSync tells whether the records show that the unit has nothing to apply at the commit.
-func isInSync(ctx context.Context, job unitrun.Job, commit string, f *record.Fingerprint) bool {
-	known, err := job.Unit.Records.Sync(ctx)
-	if err != nil || len(known.Commits) == 0 || known.State != job.State.Revision {
+func (p Previewed) isInSync(commit string, f *record.Fingerprint) bool {
+	known := p.Matched
+	if len(known.Commits) == 0 || known.State != p.Job.State.Revision {
 		return false
 	}
 	return known.Commits[0] == commit || f != nil && known.Fingerprint != nil && *f == *known.Fingerprint

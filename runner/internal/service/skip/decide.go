@@ -23,11 +23,11 @@ type Decision struct {
 type Records struct {
 	// Unit is nil if it could not be read.
 	Unit *record.Unit
+	Sync record.Sync
 	// Base is for [MarkInSync].
 	Base record.SyncBase
 
-	sync record.Sync
-	err  error
+	err error
 }
 
 // ReadRecords reads those of each unit, side by side.
@@ -36,7 +36,7 @@ func ReadRecords(ctx context.Context, units []journal.Unit) []Records {
 	var reads []func()
 	for i, u := range units {
 		r := &all[i]
-		reads = append(reads, func() { r.sync, r.Base, r.err = u.SyncWithBase(ctx) }, func() {
+		reads = append(reads, func() { r.Sync, r.Base, r.err = u.SyncWithBase(ctx) }, func() {
 			var entry *journal.UnitRecord
 			if entry, unitErrs[i] = u.Read(ctx); unitErrs[i] == nil {
 				r.Unit = entry.Record
@@ -67,7 +67,7 @@ func Decide(records Records, now record.Fingerprint, state backend.Listed) Decis
 	if records.err != nil {
 		return InDoubt(records.err)
 	}
-	known, applies := records.sync, records.Unit
+	known, applies := records.Sync, records.Unit
 	if len(known.Commits) == 0 || state.Revision == store.Absent {
 		return Decision{Reason: "tfrun has no record of an apply, or of a plan without changes"}
 	}

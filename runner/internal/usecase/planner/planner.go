@@ -71,7 +71,9 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	work, err := p.prepare(ctx, req, share)
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	work, err := p.prepare(ctx, req, share, &ahead)
 	// A person reads the error. A pipeline needs a report of it, or the last note would stand.
 	if err != nil && !p.Run.Facts().Disposable {
 		return nil, err
@@ -90,13 +92,16 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
 		return result, err
 	}
 
-	var ahead sync.WaitGroup
 	ahead.Go(func() { rep.Promotion = p.lookAhead(ctx, req.Origin, work) })
 	outcomes := p.planAll(ctx, req, work)
 	ahead.Wait()
 	err = errors.Join(failures(outcomes), markReviewInUse(ctx, req.Origin, outcomes))
 	manifest := manifestOf(req.Origin, work.scopes, outcomes)
 	p.findWaiting(ctx, req, work, outcomes)
+	ownChanges := p.changesToCompare(work.into, outcomes)
+	if len(ownChanges) > 0 {
+		ahead.Go(func() { p.Related.AskAheadOfNeighbours(ctx) })
+	}
 	verdicts := p.judge(ctx, req.Origin, work, outcomes)
 	rep.Units, rep.Gates = p.describe(outcomes, verdicts), verdicts.all().Report()
 	for i, o := range outcomes {
@@ -105,7 +110,8 @@ func (p *Planner) Plan(ctx context.Context, req Request) (*Result, error) {
 		}
 	}
 	p.addLookalikes(ctx, outcomes, rep.Units)
-	rep.Neighbours = p.findNeighbours(ctx, work.into, outcomes)
+	ahead.Wait()
+	rep.Neighbours = p.findNeighbours(ctx, ownChanges)
 	if rep.Promotion == nil { // after the merge, it is the gate that finds the promoted commit
 		rep.Promotion = p.findCarried(ctx, req.Origin, verdicts.ofOwnBranch())
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/flow"
@@ -43,8 +44,9 @@ type readyTask struct {
 	listed store.Revision
 	// listedAbsent is set if the listing has shown that it has no state.
 	listedAbsent bool
-	// sync is for recording that it matches this commit.
-	sync record.SyncBase
+	// matched is what it was last in sync with, and sync is for recording that it matches this commit.
+	matched record.Sync
+	sync    record.SyncBase
 	// mayRun is false when neither it nor any upstream has changed. Its state is then not read.
 	mayRun bool
 
@@ -59,8 +61,8 @@ type readyTask struct {
 
 // prepare works out what to plan, and checks all that can be checked without the
 // engine, so that bad input stops the run before it writes anything. With an
-// error, the workload still has the notices so far.
-func (p *Planner) prepare(ctx context.Context, req Request, share *Share) (work workload, err error) {
+// error, the workload still has the notices so far. What it leaves running is in ahead.
+func (p *Planner) prepare(ctx context.Context, req Request, share *Share, ahead *sync.WaitGroup) (work workload, err error) {
 	work.into = p.mergeTarget(ctx, req)
 	if work.scopes, work.notices, err = p.chooseScopes(ctx, req, work.into); err != nil {
 		return work, err
@@ -86,6 +88,7 @@ func (p *Planner) prepare(ctx context.Context, req Request, share *Share) (work 
 		work.whole = digestOfWhole(work.scopes, tasks)
 		tasks = share.take(tasks)
 	}
+	p.startLoadingTarget(ctx, work.into, ahead)
 	if work.tasks, err = p.prepareTasks(ctx, tasks, work.rules, whyNoSkipping(req)); err != nil {
 		return work, err
 	}

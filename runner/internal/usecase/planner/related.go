@@ -27,7 +27,7 @@ func (p *Planner) findWaiting(ctx context.Context, req Request, work workload, o
 	}
 	var previews []related.Previewed
 	for _, o := range outcomes {
-		previewed := related.Previewed{Job: o.job, Outline: o.plan.Document.Outline()}
+		previewed := related.Previewed{Job: o.job, Outline: o.plan.Document.Outline(), Matched: o.matched}
 		if !o.provisional {
 			previewed.Fingerprint = o.fingerprint
 		}
@@ -54,7 +54,8 @@ func markWaiting(changes []plan.Change, addresses []string, masks *report.Masks)
 	}
 }
 
-func (p *Planner) findNeighbours(ctx context.Context, into string, outcomes []*outcome) []report.Neighbour {
+// changesToCompare returns what the run's own merge request changes, less what its target has already.
+func (p *Planner) changesToCompare(into string, outcomes []*outcome) related.Changes {
 	if into != p.Run.Facts().Target() {
 		return nil
 	}
@@ -70,6 +71,10 @@ func (p *Planner) findNeighbours(ctx context.Context, into string, outcomes []*o
 		}
 		own[w][o.unit.Path()] = addresses
 	}
+	return own
+}
+
+func (p *Planner) findNeighbours(ctx context.Context, own related.Changes) []report.Neighbour {
 	neighbours, err := p.Related.Neighbours(ctx, own)
 	if err != nil {
 		p.Log.Warn(fmt.Errorf("could not compare with the other open merge requests: %w", err))
@@ -79,28 +84,44 @@ func (p *Planner) findNeighbours(ctx context.Context, into string, outcomes []*o
 
 // findCarried is for a promotion's pipeline, before the merge or after it.
 func (p *Planner) findCarried(ctx context.Context, origin record.Origin, js judgements) *report.Promotion {
-	if origin.Pipeline == 0 {
+	j, isPromotion := js.ofPromotion(origin)
+	if !isPromotion {
 		return nil
+	}
+	carried, err := p.carriedTo(ctx, origin, j)
+	if err != nil {
+		p.Log.Warn(fmt.Errorf("could not list what the promotion carries: %w", err))
+	}
+	return carried
+}
+
+// ofPromotion returns the first whose workspace the pipeline promotes a commit to.
+func (js judgements) ofPromotion(origin record.Origin) (_ judgement, found bool) {
+	if origin.Pipeline == 0 {
+		return judgement{}, false
 	}
 	for _, j := range js {
 		w := j.scope.Workspace(j.workspace)
-		promotion := related.Promotion{To: w, Purpose: j.scope.purpose(), Commit: origin.SourceCommit}
 		source := w.Config.SourceBranch(w.Workspace)
-		switch {
-		case source == "" || j.scope.merge != nil && origin.Branch != source:
-			continue
-		case j.scope.merge != nil:
-			promotion.Base = j.scope.merge.TargetTip
-		default:
-			for _, v := range j.verdicts {
-				promotion.Commit = cmp.Or(v.Promoted, promotion.Commit) // a squash has none of the source's commits
-			}
+		if source != "" && (j.scope.merge == nil || origin.Branch == source) {
+			return j, true
 		}
-		carried, err := p.Related.Carried(ctx, promotion)
-		if err != nil {
-			p.Log.Warn(fmt.Errorf("could not list what the promotion carries: %w", err))
-		}
-		return carried
 	}
-	return nil
+	return judgement{}, false
+}
+
+func (p *Planner) carriedTo(ctx context.Context, origin record.Origin, j judgement) (*report.Promotion, error) {
+	w, merge := j.scope.Workspace(j.workspace), j.scope.merge
+	last, err := p.Gates.LastAccepted(ctx, j.scope.purpose(), w)
+	if err != nil {
+		return nil, err
+	}
+	promotion := related.Promotion{To: w, Purpose: j.scope.purpose(), Commit: origin.SourceCommit, Last: last}
+	if merge != nil {
+		promotion.Base = merge.TargetTip
+	}
+	for _, v := range j.verdicts {
+		promotion.Commit = cmp.Or(v.Promoted, promotion.Commit) // a squash has none of the source's commits
+	}
+	return p.Related.Carried(ctx, promotion)
 }

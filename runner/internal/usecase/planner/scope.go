@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"gitlab.com/tfrun/tfrun/internal/fault"
 	"gitlab.com/tfrun/tfrun/runner/internal/leaf/config"
@@ -105,6 +106,10 @@ func (p *Planner) loadBranch(ctx context.Context, root string, cfg *config.Confi
 	if err := ci.CheckMapped(ctx, p.Run, cfg, branch); err != nil {
 		return layout.Branch{}, err
 	}
+	return p.parseBranch(root, cfg, branch)
+}
+
+func (p *Planner) parseBranch(root string, cfg *config.Config, branch string) (layout.Branch, error) {
 	if err := p.Layouts.Check(root, cfg); err != nil {
 		return layout.Branch{}, err
 	}
@@ -138,6 +143,13 @@ func (p *Planner) mergeScope(ctx context.Context, cfg *config.Config, branch, ta
 	if cfg, err = p.Layouts.LoadConfig(merge.Root); err != nil {
 		return nil, err
 	}
-	loaded, err := p.loadBranch(ctx, merge.Root, cfg, target)
+	if err := ci.CheckMapped(ctx, p.Run, cfg, target); err != nil {
+		return nil, err
+	}
+	// The rules will be read from a copy of the target, which is made while the merge is parsed.
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _, _ = p.Copies.OfBranch(ctx, target) }) // reading the rules tries again, and reports the error
+	defer copying.Wait()
+	loaded, err := p.parseBranch(merge.Root, cfg, target)
 	return &scope{Branch: loaded, preview: true, merge: &merge}, err
 }

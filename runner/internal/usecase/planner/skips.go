@@ -38,7 +38,8 @@ func (p *Planner) decideSkips(ctx context.Context, tasks []*readyTask, rules gat
 
 	for i, t := range tasks {
 		state := states[t.job.Unit.State.ID()]
-		t.listed, t.record, t.sync = state.Revision, records[i].Unit, records[i].Base
+		t.listed, t.record = state.Revision, records[i].Unit
+		t.matched, t.sync = records[i].Sync, records[i].Base
 		t.job.SeemsUnlocked = listErr == nil && !state.Locked
 		t.listedAbsent = listErr == nil && state.Revision == store.Absent
 		if rules.Err == nil {
