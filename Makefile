@@ -36,12 +36,15 @@ test-terraform: tools
 # The stories are most of the time, so only those in which much runs side by side get the race detector.
 # Many stories wait, for a lock or between two writes, so more of them run at once than there are cores.
 RACE_STORIES := ^TestStories$$/terraform/^(whole_flow|upstream_after|redeploy|cancel)$$|^TestStoriesOnce$$/^(parallel|related|requests)$$
-STORYFLAGS := -timeout 1h -parallel $(shell echo $$((2 * $$(getconf _NPROCESSORS_ONLN))))
+times-cores = $(shell echo $$(($(1) * $$(getconf _NPROCESSORS_ONLN))))
+STORYFLAGS := -timeout 1h -parallel $(call times-cores,2)
 
+# By default, the race detector has each package's tests sleep for a second at their end.
+test-go: export GORACE := atexit_sleep_ms=0
 test-go: tools
-	go test -race -timeout 1h $$(go list ./... | grep -v /cmd/tfrun$$)
+	go test -race -timeout 1h -p $(call times-cores,2) $$(go list ./... | grep -v /cmd/tfrun$$)
 	go test -race $(STORYFLAGS) ./cmd/tfrun -run '$(RACE_STORIES)'
-	go test $(STORYFLAGS) ./cmd/tfrun -skip '$(RACE_STORIES)'
+	go test -timeout 1h -parallel $(call times-cores,3) ./cmd/tfrun -skip '$(RACE_STORIES)'
 
 test-race: tools ## Run every story with the race detector
 	go test -race $(STORYFLAGS) ./cmd/tfrun

@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 // TestStories runs each story in testdata/script on both engines.
 // testdata/README.md describes the commands that they use.
 func TestStories(t *testing.T) {
+	t.Parallel()
 	for _, engine := range []string{"terraform", "tofu"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
