@@ -42,7 +42,7 @@ test:
     paths: [.tools/]
   script:
     - apt-get update && apt-get install --yes --no-install-recommends golang-go gcc libc6-dev make curl unzip rsync
-    - make test
+    - make test test-tofu
   rules:
     - if: $CI_PIPELINE_SOURCE != "schedule"
 

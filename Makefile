@@ -1,4 +1,4 @@
-.PHONY: build install demo test tools lint api-baseline test-terraform test-go test-race test-faults test-simulation test-delivery test-release bench
+.PHONY: build install demo test tools lint api-baseline test-terraform test-go test-tofu test-race test-faults test-simulation test-delivery test-release bench
 
 TOOLS := $(CURDIR)/.tools/bin
 
@@ -16,7 +16,7 @@ demo: build ## Walk examples/quickstart through a feature branch, staging and ma
 	@scripts/tools.sh terraform
 	@PATH="$(CURDIR)/bin:$(TOOLS):$$PATH" scripts/demo.sh
 
-test: lint test-terraform test-go ## Run every check
+test: lint test-terraform test-go ## Run the everyday checks; CI adds test-tofu
 
 tools: ## Put what the checks need in .tools/
 	@scripts/tools.sh terraform tofu golangci-lint tflint providers gitlab-ci-local conftest git-lfs sops apidiff consul moto postgresql
@@ -36,6 +36,7 @@ test-terraform: tools
 # The stories are most of the time, so only those in which much runs side by side get the race detector.
 # Many stories wait, for a lock or between two writes, so more of them run at once than there are cores.
 RACE_STORIES := ^TestStories$$/terraform/^(whole_flow|upstream_after|redeploy|cancel)$$|^TestStoriesOnce$$/^(parallel|related|requests)$$
+TOFU_STORIES := ^TestStories$$/^tofu$$
 times-cores = $(shell echo $$(($(1) * $$(getconf _NPROCESSORS_ONLN))))
 STORYFLAGS := -timeout 1h -parallel $(call times-cores,2)
 
@@ -44,7 +45,10 @@ test-go: export GORACE := atexit_sleep_ms=0
 test-go: tools
 	go test -race -timeout 1h -p $(call times-cores,2) $$(go list ./... | grep -v /cmd/tfrun$$)
 	go test -race $(STORYFLAGS) ./cmd/tfrun -run '$(RACE_STORIES)'
-	go test -timeout 1h -parallel $(call times-cores,3) ./cmd/tfrun -skip '$(RACE_STORIES)'
+	go test -timeout 1h -parallel $(call times-cores,3) ./cmd/tfrun -skip '$(RACE_STORIES)|$(TOFU_STORIES)'
+
+test-tofu: tools ## Repeat on OpenTofu the stories that `make test` runs on Terraform
+	go test -timeout 1h -parallel $(call times-cores,3) ./cmd/tfrun -run '$(TOFU_STORIES)'
 
 test-race: tools ## Run every story with the race detector
 	go test -race $(STORYFLAGS) ./cmd/tfrun
